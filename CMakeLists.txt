@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.22)
+project(stagecue VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Spark's scheduling system as a small C library")
+
+option(STAGECUE_TESTS "Build the tests" OFF)
+option(STAGECUE_WERROR "Treat warnings as errors" OFF)
+set(STAGECUE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions guard against our own bugs, and stay on in every build.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_FLAGS_DEBUG "-O0 -g")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers -fno-semantic-interposition
+                    $<$<BOOL:${STAGECUE_WERROR}>:-Werror>)
+if(STAGECUE_SANITIZE)
+  add_compile_options(-fsanitize=${STAGECUE_SANITIZE} -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${STAGECUE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(MSGPACK REQUIRED IMPORTED_TARGET msgpack)
+pkg_check_modules(ENGINE_NEEDS REQUIRED IMPORTED_TARGET libxxhash zlib libxml-2.0)
+pkg_check_modules(ACTORS_NEED REQUIRED IMPORTED_TARGET libzmq libczmq liblz4)
+
+# A layer sees its own headers and those of the layers that it links, so includes point one way.
+function(add_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${folder})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+# The public header declares and includes nothing else of ours, so every layer may use its words.
+add_library(cue_header INTERFACE)
+target_include_directories(cue_header INTERFACE bindings/c/include)
+
+add_layer(cue_messages messages PUBLIC cue_header PRIVATE PkgConfig::MSGPACK)
+add_layer(cue_engine engine PUBLIC cue_messages PRIVATE PkgConfig::ENGINE_NEEDS m)
+add_layer(cue_actors actors PUBLIC cue_engine Threads::Threads PkgConfig::ACTORS_NEED)
+add_layer(cue_api bindings/c PUBLIC cue_actors)
+
+add_library(stagecue SHARED $<TARGET_OBJECTS:cue_api> $<TARGET_OBJECTS:cue_engine>)
+add_library(stagecue::stagecue ALIAS stagecue)
+target_include_directories(stagecue PUBLIC bindings/c/include)
+target_link_libraries(stagecue PRIVATE cue_actors)
+
+add_subdirectory(examples)
+
+if(STAGECUE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,3 @@
+#include <stagecue.h>
+
+const char *cue_version(void) { return CUE_VERSION; }

@@ -1,0 +1,72 @@
+/* Settings as machines read them: checked, typed, and with the files that they name read in. */
+#pragma once
+
+#include "base/machine.h"
+
+typedef enum { CUE_FIFO, CUE_FAIR } cue_pool_mode_t;
+typedef enum { CUE_THREAD_SLOTS, CUE_PROCESS_SLOTS } cue_slot_kind_t;
+
+typedef enum {
+    CUE_MASTER_LOCAL,
+    CUE_MASTER_LOCAL_CLUSTER,
+    CUE_MASTER_TCP,
+    CUE_MASTER_SIM
+} cue_master_kind_t;
+
+typedef struct {
+    cue_master_kind_t kind;
+    int executors;    /* 1 for local; 0 for tcp */
+    int cores;        /* of each; 0 for tcp */
+    int memory_mib;   /* of each, for local-cluster */
+    const char *host; /* for tcp; an IPv6 address has no brackets */
+    int port;
+} cue_master_t;
+
+typedef struct {
+    const char *name;
+    cue_pool_mode_t mode;
+    int32_t weight, min_share;
+} cue_pool_spec_t;
+
+struct cue_settings {
+#define SECTION(title)
+#define FLAG(field, ...) bool field;
+#define COUNT(field, ...) int field;
+#define SEED(field, ...) uint64_t field;
+#define DECIMAL(field, ...) double field;
+#define TIME(field, ...) uint64_t field;
+#define SIZE(field, ...) uint64_t field;
+#define CHOICE(field, ...) int field;
+#define STRING(field, ...) const char *field;
+#include "config/settings.def"
+
+    cue_master_t master;
+    cue_property_list_t given;      /* the keys that were set, with ${...} replaced */
+    cue_addresses_list_t resources; /* stagecue.executor.resources */
+    cue_property_list_t racks;      /* the topology file: each host, and its rack */
+
+    /* In FAIR mode, the pools in order of creation. `default` is among them, and no name twice. */
+    struct {
+        const cue_pool_spec_t *items;
+        size_t count;
+    } pools;
+
+    bool listening; /* whether history wants notices, and which */
+    cue_detail_t detail;
+};
+
+/* What resolving needs from the world, which this layer may not touch. Any function may be NULL. */
+typedef struct {
+    void *context;
+    int cpus; /* what local[*] means */
+    const char *(*variable)(void *context, const char *name);
+    /* Reads a whole file into the heap. Returns 0, or an errno value: EFBIG past `limit`. */
+    int (*read_file)(void *context, const char *path, size_t limit, cue_heap_t *heap,
+                     cue_bytes_t *contents);
+    void (*warn)(void *context, const char *sentence);
+} cue_surroundings_t;
+
+/* Fills in every field but the last two from these pairs, of which the last for a key wins, and
+ * the defaults. Under a local master, max_failures is the URL's. All memory comes from the heap. */
+int cue_settings_resolve(cue_settings_t *settings, cue_heap_t *heap, cue_property_list_t given,
+                         const cue_surroundings_t *surroundings, cue_error_t *error);

@@ -1,0 +1,19 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# One Criterion program for each folder of tests/unit.
+file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(area ${areas})
+  file(GLOB sources CONFIGURE_DEPENDS unit/${area}/*.c)
+  add_executable(test_${area} ${sources})
+  target_link_libraries(test_${area} cue_actors PkgConfig::CRITERION PkgConfig::MSGPACK)
+  target_include_directories(test_${area} PRIVATE .)
+  target_compile_options(test_${area} PRIVATE -Wno-missing-prototypes)
+  add_test(NAME ${area} COMMAND test_${area})
+endforeach()
+
+# Every other folder builds itself.
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
