@@ -55,7 +55,8 @@ struct cue_settings {
     cue_detail_t detail;
 };
 
-/* What resolving needs from the world, which this layer may not touch. Any function may be NULL. */
+/* What resolving needs from the world, which this layer may not touch. Any function may be NULL;
+ * without read_file, the files that settings name are left unread. */
 typedef struct {
     void *context;
     int cpus; /* what local[*] means */
@@ -66,7 +67,8 @@ typedef struct {
     void (*warn)(void *context, const char *sentence);
 } cue_surroundings_t;
 
-/* Fills in every field but the last two from these pairs, of which the last for a key wins, and
- * the defaults. Under a local master, max_failures is the URL's. All memory comes from the heap. */
+/* Fills in the settings from these pairs, of which the last for a key wins, and the defaults; the
+ * last two fields are left 0. Under a local master, max_failures is the URL's. All memory comes
+ * from the heap, which needs no guard. `surroundings` may be NULL. */
 int cue_settings_resolve(cue_settings_t *settings, cue_heap_t *heap, cue_property_list_t given,
                          const cue_surroundings_t *surroundings, cue_error_t *error);

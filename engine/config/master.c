@@ -1,0 +1,90 @@
+#include "config/master.h"
+
+#include "config/values.h"
+#include <string.h>
+
+static const char HOST_CHARACTERS[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
+enum { LONGEST_HOST = 253 };
+
+static bool take_number(cue_span_t *rest, int least, int most, int *number) {
+    int64_t parsed;
+    if (!cue_parse_integer(cue_span_take_while(rest, "0123456789"), &parsed)) return false;
+    if (parsed < least || parsed > most) return false;
+    *number = (int)parsed;
+    return true;
+}
+
+static bool take_comma(cue_span_t *rest) {
+    cue_span_t after = *rest;
+    cue_span_take_while(&after, " \t");
+    if (!cue_span_take(&after, ",")) return false;
+    cue_span_take_while(&after, " \t");
+    *rest = after;
+    return true;
+}
+
+static bool take_local(cue_span_t *rest, int cpus, cue_master_t *master, int *max_failures) {
+    *master = (cue_master_t){.kind = CUE_MASTER_LOCAL, .executors = 1, .cores = 1};
+    *max_failures = 1;
+    if (!cue_span_take(rest, "[")) return true;
+    if (cue_span_take(rest, "*"))
+        master->cores = cpus;
+    else if (!take_number(rest, 1, CUE_MASTER_MAX_CORES, &master->cores))
+        return false;
+    if (take_comma(rest) && !take_number(rest, 1, INT32_MAX, max_failures)) return false;
+    return cue_span_take(rest, "]");
+}
+
+/* What follows the opening bracket of local-cluster[W,C,M] or sim[W,C]. */
+static bool take_cluster(cue_span_t *rest, cue_master_kind_t kind, cue_master_t *master) {
+    *master = (cue_master_t){.kind = kind};
+    cue_span_take_while(rest, " \t");
+    if (!take_number(rest, 1, CUE_MASTER_MAX_EXECUTORS, &master->executors) || !take_comma(rest) ||
+        !take_number(rest, 1, CUE_MASTER_MAX_CORES, &master->cores))
+        return false;
+    if (kind == CUE_MASTER_LOCAL_CLUSTER &&
+        !(take_comma(rest) && take_number(rest, 1, INT32_MAX, &master->memory_mib)))
+        return false;
+    cue_span_take_while(rest, " \t");
+    return cue_span_take(rest, "]");
+}
+
+static bool take_host(cue_span_t *rest, cue_span_t *host) {
+    if (cue_span_take(rest, "[")) {
+        *host = cue_span_take_while(rest, "0123456789abcdefABCDEF:.");
+        if (memchr(host->at, ':', cue_span_size(*host)) == NULL) return false;
+        if (cue_span_take(rest, "%")) host->end = cue_span_take_while(rest, HOST_CHARACTERS).end;
+        return cue_span_take(rest, "]");
+    }
+    *host =
+        cue_span_take(rest, "*") ? cue_span_of("*") : cue_span_take_while(rest, HOST_CHARACTERS);
+    return host->at < host->end;
+}
+
+static bool take_address(cue_span_t *rest, cue_heap_t *heap, cue_master_t *master) {
+    cue_span_t host;
+    if (!take_host(rest, &host) || cue_span_size(host) > LONGEST_HOST) return false;
+    *master = (cue_master_t){.kind = CUE_MASTER_TCP, .host = cue_span_copy(heap, host)};
+    return cue_span_take(rest, ":") && take_number(rest, 0, UINT16_MAX, &master->port);
+}
+
+int cue_master_parse(const char *url, int cpus, cue_heap_t *heap, cue_master_t *master,
+                     int *max_failures, cue_error_t *error) {
+    cue_span_t rest = cue_span_of(url);
+    bool good = false;
+    if (cue_span_take(&rest, "local-cluster["))
+        good = take_cluster(&rest, CUE_MASTER_LOCAL_CLUSTER, master);
+    else if (cue_span_take(&rest, "local"))
+        good = take_local(&rest, cpus, master, max_failures);
+    else if (cue_span_take(&rest, "sim["))
+        good = take_cluster(&rest, CUE_MASTER_SIM, master);
+    else if (cue_span_take(&rest, "tcp://"))
+        good = take_address(&rest, heap, master);
+    if (good && rest.at == rest.end) return 0;
+    return cue_error_set(error, CUE_EUSAGE,
+                         "spark.master is '%.300s', but a master URL must be local, local[N], "
+                         "local[*], local[N,F], local-cluster[W,C,M], sim[W,C] or tcp://HOST:PORT "
+                         "(N and C from 1 to %d, W from 1 to %d, F and M from 1, PORT up to %d)",
+                         url, CUE_MASTER_MAX_CORES, CUE_MASTER_MAX_EXECUTORS, UINT16_MAX);
+}

@@ -1,0 +1,200 @@
+#include "config/settings.h"
+
+#include "base/vector.h"
+#include "config/hardware.h"
+#include "config/master.h"
+#include "config/references.h"
+#include "config/table.h"
+#include "config/text.h"
+#include <errno.h>
+
+enum { CPUS_WHEN_UNKNOWN = 2, MOST_KEYS_LISTED = 200 };
+
+typedef struct {
+    cue_settings_t *settings;
+    cue_heap_t *heap;
+    cue_property_list_t given;
+    cue_surroundings_t world;
+    cue_references_t references;
+    cue_error_t *error;
+    int code;
+} resolver_t;
+
+static void warn(const resolver_t *self, const char *sentence) {
+    if (self->world.warn != NULL) self->world.warn(self->world.context, sentence);
+    cue_free(sentence);
+}
+
+/* The value that a setting took, as text. */
+static const char *shown(const resolver_t *self, const char *key) {
+    CUE_EACH(property, &self->settings->given)
+        if (strcmp(property->key, key) == 0) return property->value;
+    return cue_setting_find(key)->fallback;
+}
+
+/* Keeps the last pair for each key, with its references replaced. */
+static int take_given(resolver_t *self) {
+    cue_map_t *last = &self->references.given;
+    CUE_EACH(property, &self->given)
+        cue_map_put_named(self->heap, last, property->key, (void *)property);
+    CUE_VECTOR(cue_property_t) kept = {0};
+    CUE_EACH(property, &self->given) {
+        if (cue_map_get_named(last, property->key) != property) continue;
+        cue_property_t copy = {.key = cue_copy_text(self->heap, property->key)};
+        if (cue_references_expand(&self->references, copy.key, &copy.value, self->error) != 0)
+            return self->error->code;
+        CUE_PUSH(self->heap, &kept, copy);
+    }
+    self->settings->given = (cue_property_list_t)CUE_AS_LIST(&kept);
+    return 0;
+}
+
+static int refuse_unknown_key(const resolver_t *self, const char *key) {
+    const cue_setting_t *meant = cue_setting_meant(key);
+    if (meant == NULL) return cue_error_set(self->error, CUE_EUSAGE, "%.200s is no setting", key);
+    return cue_error_set(self->error, CUE_EUSAGE, "%.200s is no setting; did you mean %s?", key,
+                         meant->key);
+}
+
+/* A file written for Spark must load, so only a key of our own is refused. */
+static int check_keys(resolver_t *self) {
+    cue_buffer_t list = {0};
+    size_t unknown = 0;
+    CUE_EACH(property, &self->settings->given) {
+        const char *key = property->key;
+        if (cue_setting_find(key) != NULL) continue;
+        if (cue_setting_is_ours(key)) return refuse_unknown_key(self, key);
+        if (++unknown > MOST_KEYS_LISTED) continue;
+        const cue_setting_t *meant = cue_setting_meant(key);
+        if (meant != NULL) {
+            warn(self,
+                 cue_format(self->heap, "%s has no effect; did you mean %s?", key, meant->key));
+            continue;
+        }
+        if (list.count > 0) cue_append(self->heap, &list, cue_bytes(", ", 2));
+        cue_append(self->heap, &list, cue_bytes(key, strlen(key)));
+    }
+    if (list.count > 0)
+        warn(self, cue_format(self->heap, "these settings have no effect in stagecue: %.*s%s",
+                              (int)list.count, (const char *)list.items,
+                              unknown > MOST_KEYS_LISTED ? " and more" : ""));
+    CUE_VECTOR_FREE(&list);
+    return 0;
+}
+
+static int assign_fields(resolver_t *self) {
+    for (size_t i = 0; i < cue_setting_count; i++) {
+        const cue_setting_t *setting = &cue_setting_table[i];
+        const char *value;
+        if (cue_references_expand(&self->references, setting->key, &value, self->error) != 0)
+            return self->error->code;
+        if (value != NULL && !cue_setting_assign(setting, value, self->settings))
+            return cue_error_set(self->error, CUE_EUSAGE, "%s is '%.200s', but must be %s",
+                                 setting->key, value, cue_setting_allowed(setting, self->heap));
+    }
+    return 0;
+}
+
+/* Spark checks this against spark.task.maxFailures, even where a local master overrides that. */
+static int check_exclusion(resolver_t *self) {
+    const cue_settings_t *settings = self->settings;
+    if (!settings->app_exclusion || settings->task_attempts_per_host < settings->max_failures)
+        return 0;
+    return cue_error_set(self->error, CUE_EUSAGE,
+                         "spark.excludeOnFailure.task.maxTaskAttemptsPerNode is %d, but must be "
+                         "below spark.task.maxFailures (%d), or one bad host could fail a job",
+                         settings->task_attempts_per_host, settings->max_failures);
+}
+
+static int check_heartbeat(resolver_t *self) {
+    if (self->settings->heartbeat_interval_us < self->settings->network_timeout_us) return 0;
+    return cue_error_set(self->error, CUE_EUSAGE,
+                         "spark.executor.heartbeatInterval is '%s', but must be below "
+                         "spark.network.timeout ('%s')",
+                         shown(self, "spark.executor.heartbeatInterval"),
+                         shown(self, "spark.network.timeout"));
+}
+
+static int take_master(resolver_t *self) {
+    cue_settings_t *settings = self->settings;
+    int asked_failures = settings->max_failures;
+    int cpus = self->world.cpus > 0 ? self->world.cpus : CPUS_WHEN_UNKNOWN;
+    if (cue_master_parse(settings->master_url, cpus, self->heap, &settings->master,
+                         &settings->max_failures, self->error) != 0)
+        return self->error->code;
+    if (settings->max_failures != asked_failures &&
+        cue_map_get_named(&self->references.given, "spark.task.maxFailures") != NULL)
+        warn(self, cue_format(self->heap,
+                              "spark.task.maxFailures has no effect under the master %s; "
+                              "local[%d,%d] would give a task that many attempts",
+                              settings->master_url, settings->master.cores, asked_failures));
+    return 0;
+}
+
+static int check_cores(resolver_t *self) {
+    const cue_settings_t *settings = self->settings;
+    bool from_master = settings->master.cores > 0;
+    int cores = from_master ? settings->master.cores : settings->executor_cores;
+    if (cores == 0 || settings->task_cpus <= cores) return 0;
+    return cue_error_set(self->error, CUE_EUSAGE,
+                         "spark.task.cpus is %d, but must be at most the cores of an executor, "
+                         "which %s sets to %d",
+                         settings->task_cpus,
+                         from_master ? settings->master_url : "spark.executor.cores", cores);
+}
+
+static int take_resources(resolver_t *self) {
+    cue_settings_t *settings = self->settings;
+    if (settings->executor_resources == NULL) return 0;
+    return cue_resources_parse(settings->executor_resources, self->heap, &settings->resources,
+                               self->error);
+}
+
+static int refuse_file(const resolver_t *self, const char *what, const char *path, size_t limit,
+                       int number) {
+    if (number == ENOMEM) return cue_error_no_memory(self->error);
+    if (number == EFBIG)
+        return cue_error_set(self->error, CUE_EINPUT,
+                             "the %s '%s' is larger than the limit of %zu MiB", what, path,
+                             limit >> 20);
+    return cue_error_set(self->error, CUE_EINPUT, "cannot read the %s '%s': %s", what, path,
+                         strerror(number));
+}
+
+static int take_topology(resolver_t *self) {
+    const char *path = self->settings->topology_file;
+    if (path == NULL || self->world.read_file == NULL) return 0;
+    cue_bytes_t contents;
+    int number = self->world.read_file(self->world.context, path, CUE_TOPOLOGY_MAX_BYTES,
+                                       self->heap, &contents);
+    if (number != 0)
+        return refuse_file(self, "topology file", path, CUE_TOPOLOGY_MAX_BYTES, number);
+    return cue_topology_parse(contents, path, self->heap, &self->settings->racks, self->error);
+}
+
+static int take_pools(resolver_t *self) {
+    static const cue_pool_spec_t WITHOUT_A_FILE = {"default", CUE_FAIR, 1, 0};
+    cue_settings_t *settings = self->settings;
+    if (settings->scheduler_mode != CUE_FAIR) return 0;
+    settings->pools.items = &WITHOUT_A_FILE;
+    settings->pools.count = 1;
+    return 0;
+}
+
+static void resolve(void *context) {
+    static int (*const STEPS[])(resolver_t *) = {
+        take_given,  check_keys,  assign_fields,  check_exclusion, check_heartbeat,
+        take_master, check_cores, take_resources, take_topology,   take_pools};
+    resolver_t *self = context;
+    for (size_t i = 0; i < CUE_LENGTH(STEPS) && self->code == 0; i++) self->code = STEPS[i](self);
+    cue_map_free(&self->references.given);
+}
+
+int cue_settings_resolve(cue_settings_t *settings, cue_heap_t *heap, cue_property_list_t given,
+                         const cue_surroundings_t *surroundings, cue_error_t *error) {
+    *settings = (cue_settings_t){0};
+    resolver_t resolver = {.settings = settings, .heap = heap, .given = given, .error = error};
+    if (surroundings != NULL) resolver.world = *surroundings;
+    resolver.references = (cue_references_t){.heap = heap, .surroundings = &resolver.world};
+    return cue_guard(heap, resolve, &resolver) ? resolver.code : cue_error_no_memory(error);
+}
