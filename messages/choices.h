@@ -54,3 +54,9 @@ typedef enum {
     CUE_CANCEL_SHUTDOWN,
     CUE_CANCEL_ALL
 } cue_cancel_scope_t;
+
+typedef enum {
+    CUE_LEAVE_DONE,    /* it drained, or its driver has finished */
+    CUE_LEAVE_CUT_OFF, /* one end gave the other up; it may register anew */
+    CUE_LEAVE_STUCK    /* a task will not stop, so its process must end */
+} cue_leaving_t;

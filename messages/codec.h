@@ -33,6 +33,9 @@ bool cue_unpack_event(cue_cursor_t *cursor, cue_event_t *event);
 #define EVENT(TYPE, name, fields)
 #include "table/table.def"
 
+/* The whole table as text, without its comments. Peers whose tables differ cannot talk. */
+const char *cue_table_text(void);
+
 const char *cue_event_name(cue_event_type_t type);
 /* One line, without its end, leaving out the fields that are zero or empty. */
 void cue_print_event(FILE *out, const cue_event_t *event);

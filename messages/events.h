@@ -14,9 +14,10 @@ enum {
     CUE_SPECULATION,
     CUE_BACKEND,
     CUE_HISTORY,
+    CUE_LAUNCHER,
     CUE_SLOTS,   /* of the executor that speaks */
     CUE_STORE,   /* likewise */
-    CUE_RUNTIME, /* of the machine that speaks: its clock, connections and launcher */
+    CUE_RUNTIME, /* of the machine that speaks: its clock, process and connections */
     CUE_EXECUTOR_BASE
 };
 

@@ -42,6 +42,14 @@ static bool label(FILE *out, const char **gap, const char *name, bool shown) {
 #define EVENT(TYPE, name, fields) RECORD(ev_##name, fields)
 #include "table/table.def"
 
+const char *cue_table_text(void) {
+    return
+#define RECORD(name, fields) #name #fields
+#define EVENT(TYPE, name, fields) #name #fields
+#include "table/table.def"
+        ;
+}
+
 const char *cue_event_name(cue_event_type_t type) {
     static const char *const names[] = {
 #define RECORD(name, fields)

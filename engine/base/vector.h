@@ -36,7 +36,7 @@ bool cue_vector_grow(cue_heap_t *heap, void *items_p, size_t *capacity, size_t c
 
 /* Points `item` at each item of a vector, or of a list in an event. The body must not grow it. */
 #define CUE_EACH(item, vector)                                                                     \
-    for (__typeof__((vector)->items) item = (vector)->items;                                       \
+    for (__typeof__((vector)->items[0]) *item = (vector)->items;                                   \
          item != NULL && item < (vector)->items + (vector)->count; item++)
 
 /* Lends a vector to a list in an event. */
