@@ -8,18 +8,18 @@
 /* ---- Failing ---- */
 
 static int __attribute__((format(printf, 4, 0)))
-fail(cue_attempt_t *attempt, cue_outcome_t outcome, cue_code_t code, const char *format,
+fail(cue_body_t *body, cue_outcome_t outcome, cue_code_t code, const char *format,
      va_list arguments) {
-    if (attempt->error->code != 0) return attempt->error->code;
-    attempt->failing_as = outcome;
-    return cue_error_vset(attempt->error, code, format, arguments);
+    if (body->error->code != 0) return body->error->code;
+    body->failing_as = outcome;
+    return cue_error_vset(body->error, code, format, arguments);
 }
 
-int cue_attempt_fail(cue_attempt_t *attempt, cue_outcome_t outcome, cue_code_t code,
-                     const char *format, ...) {
+int cue_body_fail(cue_body_t *body, cue_outcome_t outcome, cue_code_t code, const char *format,
+                  ...) {
     va_list arguments;
     va_start(arguments, format);
-    int result = fail(attempt, outcome, code, format, arguments);
+    int result = fail(body, outcome, code, format, arguments);
     va_end(arguments);
     return result;
 }
@@ -27,7 +27,7 @@ int cue_attempt_fail(cue_attempt_t *attempt, cue_outcome_t outcome, cue_code_t c
 int cue_fail(cue_task_t *task, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int code = fail(task->attempt, CUE_RAISED, CUE_EFAILED, format, arguments);
+    int code = fail(task->body, CUE_RAISED, CUE_EFAILED, format, arguments);
     va_end(arguments);
     return code;
 }
@@ -35,23 +35,23 @@ int cue_fail(cue_task_t *task, const char *format, ...) {
 int cue_fail_for_good(cue_task_t *task, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int code = fail(task->attempt, CUE_UNRETRYABLE, CUE_EFAILED, format, arguments);
+    int code = fail(task->body, CUE_UNRETRYABLE, CUE_EFAILED, format, arguments);
     va_end(arguments);
     return code;
 }
 
-int cue_attempt_no_memory(cue_attempt_t *attempt) {
-    return attempt->error->code != 0 ? attempt->error->code : cue_error_no_memory(attempt->error);
+int cue_body_no_memory(cue_body_t *body) {
+    return body->error->code != 0 ? body->error->code : cue_error_no_memory(body->error);
 }
 
-int cue_attempt_stopped(cue_attempt_t *attempt) {
-    return cue_attempt_fail(attempt, CUE_KILLED, CUE_ECANCELLED, "the task was told to stop");
+int cue_body_stopped(cue_body_t *body) {
+    return cue_body_fail(body, CUE_KILLED, CUE_ECANCELLED, "the task was told to stop");
 }
 
-int cue_attempt_name_host(cue_attempt_t *attempt) {
-    cue_error_t *error = attempt->error;
+int cue_body_name_host(cue_body_t *body) {
+    cue_error_t *error = body->error;
     return cue_error_set(error, error->code, "%s (on host %s)", error->message,
-                         attempt->io->self.host);
+                         body->io->self.host);
 }
 
 int cue_task_fail_unexplained(cue_task_t *task, int returned) {
@@ -60,42 +60,41 @@ int cue_task_fail_unexplained(cue_task_t *task, int returned) {
 
 int cue_task_check_size(cue_task_t *task, size_t key_size, size_t value_size) {
     if (key_size <= CUE_RECORD_BYTES && value_size <= CUE_RECORD_BYTES - key_size) return 0;
-    return cue_attempt_fail(task->attempt, CUE_UNRETRYABLE, CUE_EUSAGE,
-                            "function '%s' made a key of %zu bytes with a value of %zu; a record "
-                            "holds at most 1 GiB",
-                            task->call->function.name, key_size, value_size);
+    return cue_body_fail(task->body, CUE_UNRETRYABLE, CUE_EUSAGE,
+                         "function '%s' made a key of %zu bytes with a value of %zu; a record "
+                         "holds at most 1 GiB",
+                         task->call->function.name, key_size, value_size);
 }
 
 /* ---- Memory and blocks ---- */
 
-void *cue_attempt_place(cue_attempt_t *attempt, size_t size) {
-    void *memory = cue_arena_try_alloc(attempt->arena, size);
+void *cue_body_place(cue_body_t *body, size_t size) {
+    void *memory = cue_arena_try_alloc(body->arena, size);
     if (memory != NULL) return memset(memory, 0, size);
-    cue_attempt_no_memory(attempt);
+    cue_body_no_memory(body);
     return NULL;
 }
 
-void *cue_attempt_alloc(cue_attempt_t *attempt, size_t size) {
-    void *memory = cue_try_alloc(attempt->heap, size);
-    if (memory == NULL) cue_attempt_no_memory(attempt);
+void *cue_body_alloc(cue_body_t *body, size_t size) {
+    void *memory = cue_try_alloc(body->heap, size);
+    if (memory == NULL) cue_body_no_memory(body);
     return memory;
 }
 
 void *cue_scratch(cue_task_t *task, size_t size) {
-    if (CUE_TRY_RESERVE(task->attempt->heap, &task->scratch, CUE_MAX(size, 1)))
+    if (CUE_TRY_RESERVE(task->body->heap, &task->scratch, CUE_MAX(size, 1)))
         return task->scratch.items;
-    cue_attempt_no_memory(task->attempt);
+    cue_body_no_memory(task->body);
     return NULL;
 }
 
-int cue_attempt_finish_block(cue_attempt_t *attempt, cue_file_t *file, cue_block_id_t id,
-                             cue_cache_level_t level, cue_error_t *error) {
+int cue_body_finish_block(cue_body_t *body, cue_file_t *file, cue_block_id_t id,
+                          cue_cache_level_t level, cue_error_t *error) {
     /* Room comes first, since a block that the executor never hears of is never removed. */
-    if (!CUE_TRY_RESERVE(attempt->report_heap, &attempt->written, 1))
-        return cue_error_no_memory(error);
+    if (!CUE_TRY_RESERVE(body->report_heap, &body->written, 1)) return cue_error_no_memory(error);
     int code = file->ops->finish(file, error);
     if (code != 0) return code;
-    attempt->written.items[attempt->written.count++] =
+    body->written.items[body->written.count++] =
         (cue_block_t){id, file->size, file->memory != NULL ? level : CUE_CACHE_DISK};
     return 0;
 }
@@ -103,13 +102,13 @@ int cue_attempt_finish_block(cue_attempt_t *attempt, cue_file_t *file, cue_block
 /* ---- Records ---- */
 
 int cue_emit(cue_task_t *task, cue_bytes_t key, cue_bytes_t value) {
-    int code = cue_attempt_check(task->attempt);
+    int code = cue_body_check(task->body);
     if (code != 0) return code;
     if (task->has_enough) return CUE_ENOUGH;
     if (task->out == NULL)
-        return cue_attempt_fail(task->attempt, CUE_UNRETRYABLE, CUE_EUSAGE,
-                                "function '%s' is of a kind that cannot emit records",
-                                task->call->function.name);
+        return cue_body_fail(task->body, CUE_UNRETRYABLE, CUE_EUSAGE,
+                             "function '%s' is of a kind that cannot emit records",
+                             task->call->function.name);
     if ((key.size | value.size) > CUE_RECORD_BYTES / 2) {
         code = cue_task_check_size(task, key.size, value.size);
         if (code != 0) return code;
@@ -119,10 +118,10 @@ int cue_emit(cue_task_t *task, cue_bytes_t key, cue_bytes_t value) {
     return code;
 }
 
-int cue_source_drain(cue_attempt_t *attempt, cue_source_t *source, cue_outlet_t *out) {
+int cue_source_drain(cue_body_t *body, cue_source_t *source, cue_outlet_t *out) {
     cue_record_t record;
     int code;
-    while ((code = cue_source_next(attempt, source, &record)) == 1 &&
+    while ((code = cue_source_next(body, source, &record)) == 1 &&
            (code = out->put(out, record.key, record.value)) == 0) {
     }
     source->close(source);
@@ -135,17 +134,17 @@ int cue_task_fold(cue_task_t *task, cue_heap_t *heap, cue_buffer_t *total, cue_b
     if (combine == cue_concat) { /* in place, or many values would take quadratic time */
         code = cue_task_check_size(task, 0, total->count + value.size);
         if (code != 0 || cue_try_append(heap, total, value)) return code;
-        return cue_attempt_no_memory(task->attempt);
+        return cue_body_no_memory(task->body);
     }
     if (total->items == NULL && !CUE_TRY_RESERVE(heap, total, 1))
-        return cue_attempt_no_memory(task->attempt);
+        return cue_body_no_memory(task->body);
     cue_total_t result = {total->items, total->count};
     code = cue_task_judge(task, combine(task, &result, value));
     if (code == 0) code = cue_task_check_size(task, 0, result.size);
     if (code != 0) return code;
     /* Bytes that outgrew the buffer are not in it, so it may move. */
     if (result.size > total->count && !CUE_TRY_RESERVE(heap, total, result.size - total->count))
-        return cue_attempt_no_memory(task->attempt);
+        return cue_body_no_memory(task->body);
     if (result.data != total->items && result.size > 0)
         memmove(total->items, result.data, result.size);
     total->count = result.size;
@@ -156,14 +155,12 @@ int cue_task_fold(cue_task_t *task, cue_heap_t *heap, cue_buffer_t *total, cue_b
 
 cue_bytes_t cue_task_argument(const cue_task_t *task) { return task->call->argument; }
 int cue_task_partition(const cue_task_t *task) { return (int)task->partition; }
-int cue_task_attempt(const cue_task_t *task) { return (int)task->attempt->order->number; }
-int64_t cue_task_id(const cue_task_t *task) { return (int64_t)task->attempt->order->task; }
-int64_t cue_task_stage(const cue_task_t *task) { return (int64_t)task->attempt->plan->stage; }
-int cue_task_stage_attempt(const cue_task_t *task) {
-    return (int)task->attempt->plan->stage_attempt;
-}
+int cue_task_attempt(const cue_task_t *task) { return (int)task->body->order->number; }
+int64_t cue_task_id(const cue_task_t *task) { return (int64_t)task->body->order->task; }
+int64_t cue_task_stage(const cue_task_t *task) { return (int64_t)task->body->plan->stage; }
+int cue_task_stage_attempt(const cue_task_t *task) { return (int)task->body->plan->stage_attempt; }
 
-bool cue_task_cancelled(const cue_task_t *task) { return atomic_load(&task->attempt->gauge->stop); }
+bool cue_task_cancelled(const cue_task_t *task) { return atomic_load(&task->body->gauge->stop); }
 
 static const char *last_value(const cue_property_list_t *properties, const char *key) {
     const char *value = NULL;
@@ -174,58 +171,57 @@ static const char *last_value(const cue_property_list_t *properties, const char 
 }
 
 const char *cue_task_property(const cue_task_t *task, const char *key) {
-    return last_value(&task->attempt->plan->properties, key);
+    return last_value(&task->body->plan->properties, key);
 }
 
 const char *cue_task_resource(const cue_task_t *task, const char *name) {
-    return last_value(&task->attempt->order->resources, name);
+    return last_value(&task->body->order->resources, name);
 }
 
 /* ---- Broadcast values ---- */
 
-static int load_broadcast(cue_attempt_t *attempt, cue_shared_value_t *shared) {
-    cue_io_t *io = attempt->io;
+static int load_broadcast(cue_body_t *body, cue_shared_value_t *shared) {
+    cue_io_t *io = body->io;
     cue_block_id_t id = {CUE_BLOCK_BROADCAST, (uint64_t)shared->id, 0};
     cue_file_t *file;
-    int code = io->ops->open_block(io, &io->driver, id, &file, attempt->aside);
+    int code = io->ops->open_block(io, &io->driver, id, &file, body->aside);
     if (code != 0) return code;
     if (file->memory != NULL && (uintptr_t)file->memory % alignof(max_align_t) == 0) {
         shared->value = cue_bytes(file->memory, file->size);
         shared->file = file;
         return 0;
     }
-    void *copy = cue_try_resize(attempt->heap, NULL, file->size);
-    code = copy != NULL ? file->ops->read(file, 0, copy, file->size, attempt->aside)
-                        : cue_error_no_memory(attempt->aside);
+    void *copy = cue_try_resize(body->heap, NULL, file->size);
+    code = copy != NULL ? file->ops->read(file, 0, copy, file->size, body->aside)
+                        : cue_error_no_memory(body->aside);
     shared->value = cue_bytes(copy, file->size);
     file->ops->close(file);
     return code;
 }
 
 int cue_task_broadcast(cue_task_t *task, int64_t id, cue_bytes_t *value) {
-    cue_attempt_t *attempt = task->attempt;
-    CUE_EACH(shared, &attempt->broadcasts) {
+    cue_body_t *body = task->body;
+    CUE_EACH(shared, &body->broadcasts) {
         if (shared->id != id) continue;
         *value = shared->value;
         return 0;
     }
     *value = CUE_EMPTY;
-    if (attempt->io == NULL) return cue_fail(task, "the driver cannot read broadcast values");
-    if (!CUE_TRY_RESERVE(attempt->heap, &attempt->broadcasts, 1))
-        return cue_attempt_no_memory(attempt);
+    if (body->io == NULL) return cue_fail(task, "the driver cannot read broadcast values");
+    if (!CUE_TRY_RESERVE(body->heap, &body->broadcasts, 1)) return cue_body_no_memory(body);
     cue_shared_value_t shared = {.id = id};
-    int code = load_broadcast(attempt, &shared);
+    int code = load_broadcast(body, &shared);
     if (code != 0)
-        return cue_attempt_fail(
-            attempt, CUE_RAISED, code, "broadcast %" PRId64 " cannot be read%s: %s", id,
-            code == CUE_EINPUT ? ", and may have been released" : "", attempt->aside->message);
-    attempt->broadcasts.items[attempt->broadcasts.count++] = shared;
+        return cue_body_fail(body, CUE_RAISED, code, "broadcast %" PRId64 " cannot be read%s: %s",
+                             id, code == CUE_EINPUT ? ", and may have been released" : "",
+                             body->aside->message);
+    body->broadcasts.items[body->broadcasts.count++] = shared;
     *value = shared.value;
     return 0;
 }
 
-void cue_attempt_close_broadcasts(cue_attempt_t *attempt) {
-    CUE_EACH(shared, &attempt->broadcasts) {
+void cue_body_close_broadcasts(cue_body_t *body) {
+    CUE_EACH(shared, &body->broadcasts) {
         if (shared->file != NULL) shared->file->ops->close(shared->file);
     }
 }
