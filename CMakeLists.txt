@@ -51,11 +51,19 @@ add_layer(cue_engine engine PUBLIC cue_messages PRIVATE PkgConfig::ENGINE_NEEDS 
 add_layer(cue_actors actors PUBLIC cue_engine Threads::Threads PkgConfig::ACTORS_NEED)
 add_layer(cue_api bindings/c PUBLIC cue_actors)
 
-add_library(stagecue SHARED $<TARGET_OBJECTS:cue_api> $<TARGET_OBJECTS:cue_engine>)
+# Public functions are defined in these two layers, and nothing in the library need call them.
+set(library_objects $<TARGET_OBJECTS:cue_api> $<TARGET_OBJECTS:cue_engine>)
+set(library_abi ${PROJECT_VERSION_MAJOR})
+
+include(GNUInstallDirs)
+add_library(stagecue SHARED ${library_objects})
 add_library(stagecue::stagecue ALIAS stagecue)
-target_include_directories(stagecue PUBLIC bindings/c/include)
+set_target_properties(stagecue PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${library_abi})
+target_include_directories(stagecue PUBLIC
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/c/include>)
 target_link_libraries(stagecue PRIVATE cue_actors)
 
+add_subdirectory(bindings/cli)
 add_subdirectory(examples)
 
 if(STAGECUE_TESTS)
