@@ -18,11 +18,6 @@ typedef struct {
     cue_span_t rest;
 } level_t;
 
-static const char *variable(const cue_references_t *self, const char *name) {
-    const cue_surroundings_t *world = self->surroundings;
-    return world->variable != NULL ? world->variable(world->context, name) : NULL;
-}
-
 static const char *setting_value(const cue_references_t *self, const char *key) {
     const cue_property_t *given = cue_map_get_named(&self->given, key);
     if (given != NULL) return given->value;
@@ -33,7 +28,7 @@ static const char *setting_value(const cue_references_t *self, const char *key) 
 static const char *system_property(const cue_references_t *self, const char *name) {
     for (size_t i = 0; i < CUE_LENGTH(SYSTEM_PROPERTIES); i++) {
         if (strcmp(SYSTEM_PROPERTIES[i].name, name) != 0) continue;
-        const char *value = variable(self, SYSTEM_PROPERTIES[i].variable);
+        const char *value = cue_variable(self->surroundings, SYSTEM_PROPERTIES[i].variable);
         return value != NULL ? value : SYSTEM_PROPERTIES[i].fallback;
     }
     /* Spark's launcher makes each key that was set a system property. */
@@ -43,7 +38,7 @@ static const char *system_property(const cue_references_t *self, const char *nam
 
 static const char *look_up(const cue_references_t *self, const char *name) {
     cue_span_t rest = cue_span_of(name);
-    if (cue_span_take(&rest, "env:")) return variable(self, rest.at);
+    if (cue_span_take(&rest, "env:")) return cue_variable(self->surroundings, rest.at);
     if (cue_span_take(&rest, "system:")) return system_property(self, rest.at);
     return setting_value(self, name);
 }

@@ -3,12 +3,13 @@
 #include "base/vector.h"
 #include "config/hardware.h"
 #include "config/master.h"
+#include "config/pools.h"
 #include "config/references.h"
 #include "config/table.h"
 #include "config/text.h"
 #include <errno.h>
 
-enum { CPUS_WHEN_UNKNOWN = 2, MOST_KEYS_LISTED = 200 };
+enum { CPUS_WHEN_UNKNOWN = 2, MOST_KEYS_LISTED = 80 };
 
 typedef struct {
     cue_settings_t *settings;
@@ -19,11 +20,6 @@ typedef struct {
     cue_error_t *error;
     int code;
 } resolver_t;
-
-static void warn(const resolver_t *self, const char *sentence) {
-    if (self->world.warn != NULL) self->world.warn(self->world.context, sentence);
-    cue_free(sentence);
-}
 
 /* The value that a setting took, as text. */
 static const char *shown(const resolver_t *self, const char *key) {
@@ -67,17 +63,15 @@ static int check_keys(resolver_t *self) {
         if (++unknown > MOST_KEYS_LISTED) continue;
         const cue_setting_t *meant = cue_setting_meant(key);
         if (meant != NULL) {
-            warn(self,
-                 cue_format(self->heap, "%s has no effect; did you mean %s?", key, meant->key));
+            cue_warn(&self->world, "%s has no effect; did you mean %s?", key, meant->key);
             continue;
         }
         if (list.count > 0) cue_append(self->heap, &list, cue_bytes(", ", 2));
         cue_append(self->heap, &list, cue_bytes(key, strlen(key)));
     }
     if (list.count > 0)
-        warn(self, cue_format(self->heap, "these settings have no effect in stagecue: %.*s%s",
-                              (int)list.count, (const char *)list.items,
-                              unknown > MOST_KEYS_LISTED ? " and more" : ""));
+        cue_warn(&self->world, "these settings have no effect in stagecue: %.*s%s", (int)list.count,
+                 (const char *)list.items, unknown > MOST_KEYS_LISTED ? " and more" : "");
     CUE_VECTOR_FREE(&list);
     return 0;
 }
@@ -124,10 +118,10 @@ static int take_master(resolver_t *self) {
         return self->error->code;
     if (settings->max_failures != asked_failures &&
         cue_map_get_named(&self->references.given, "spark.task.maxFailures") != NULL)
-        warn(self, cue_format(self->heap,
-                              "spark.task.maxFailures has no effect under the master %s; "
-                              "local[%d,%d] would give a task that many attempts",
-                              settings->master_url, settings->master.cores, asked_failures));
+        cue_warn(&self->world,
+                 "spark.task.maxFailures has no effect under the master %s; "
+                 "local[%d,%d] would give a task that many attempts",
+                 settings->master_url, settings->master.cores, asked_failures);
     return 0;
 }
 
@@ -150,17 +144,6 @@ static int take_resources(resolver_t *self) {
                                self->error);
 }
 
-static int refuse_file(const resolver_t *self, const char *what, const char *path, size_t limit,
-                       int number) {
-    if (number == ENOMEM) return cue_error_no_memory(self->error);
-    if (number == EFBIG)
-        return cue_error_set(self->error, CUE_EINPUT,
-                             "the %s '%s' is larger than the limit of %zu MiB", what, path,
-                             limit >> 20);
-    return cue_error_set(self->error, CUE_EINPUT, "cannot read the %s '%s': %s", what, path,
-                         strerror(number));
-}
-
 static int take_topology(resolver_t *self) {
     const char *path = self->settings->topology_file;
     if (path == NULL || self->world.read_file == NULL) return 0;
@@ -168,16 +151,37 @@ static int take_topology(resolver_t *self) {
     int number = self->world.read_file(self->world.context, path, CUE_TOPOLOGY_MAX_BYTES,
                                        self->heap, &contents);
     if (number != 0)
-        return refuse_file(self, "topology file", path, CUE_TOPOLOGY_MAX_BYTES, number);
+        return cue_file_unread("topology file", path, CUE_TOPOLOGY_MAX_BYTES, number, self->error);
     return cue_topology_parse(contents, path, self->heap, &self->settings->racks, self->error);
+}
+
+/* The pools file that is set, or else Spark's own if it exists, or NULL. */
+static const char *find_pools_file(const resolver_t *self) {
+    const cue_surroundings_t *world = &self->world;
+    if (world->read_file == NULL) return NULL;
+    if (self->settings->allocation_file != NULL) return self->settings->allocation_file;
+    const char *folder = cue_variable(world, "SPARK_CONF_DIR");
+    if (folder == NULL || folder[0] == '\0') return NULL;
+    const char *path = cue_format(self->heap, "%s/fairscheduler.xml", folder);
+    cue_bytes_t contents;
+    int number = world->read_file(world->context, path, 0, self->heap, &contents);
+    return number == ENOENT || number == ENOTDIR ? NULL : path;
 }
 
 static int take_pools(resolver_t *self) {
     static const cue_pool_spec_t WITHOUT_A_FILE = {"default", CUE_FAIR, 1, 0};
     cue_settings_t *settings = self->settings;
-    if (settings->scheduler_mode != CUE_FAIR) return 0;
-    settings->pools.items = &WITHOUT_A_FILE;
-    settings->pools.count = 1;
+    if (settings->scheduler_mode != CUE_FAIR) {
+        if (settings->allocation_file != NULL)
+            cue_warn(&self->world, "spark.scheduler.allocation.file has no effect unless "
+                                   "spark.scheduler.mode is FAIR");
+        return 0;
+    }
+    cue_pool_spec_list_t pools = {&WITHOUT_A_FILE, 1};
+    const char *file = find_pools_file(self);
+    if (file != NULL && cue_pools_load(file, &self->world, self->heap, &pools, self->error) != 0)
+        return self->error->code;
+    settings->pools = cue_pools_in_force(pools, self->heap);
     return 0;
 }
 

@@ -28,6 +28,11 @@ typedef struct {
     int32_t weight, min_share;
 } cue_pool_spec_t;
 
+typedef struct {
+    const cue_pool_spec_t *items;
+    size_t count;
+} cue_pool_spec_list_t;
+
 struct cue_settings {
 #define SECTION(title)
 #define FLAG(field, ...) bool field;
@@ -46,10 +51,7 @@ struct cue_settings {
     cue_property_list_t racks;      /* the topology file: each host, and its rack */
 
     /* In FAIR mode, the pools in order of creation. `default` is among them, and no name twice. */
-    struct {
-        const cue_pool_spec_t *items;
-        size_t count;
-    } pools;
+    cue_pool_spec_list_t pools;
 
     bool listening; /* whether history wants notices, and which */
     cue_detail_t detail;
@@ -66,6 +68,14 @@ typedef struct {
                      cue_bytes_t *contents);
     void (*warn)(void *context, const char *sentence);
 } cue_surroundings_t;
+
+/* An environment variable, or NULL. */
+const char *cue_variable(const cue_surroundings_t *surroundings, const char *name);
+void cue_warn(const cue_surroundings_t *surroundings, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Says why read_file gave this errno value for a file, `what` being its kind. Returns the code. */
+int cue_file_unread(const char *what, const char *path, size_t limit, int number,
+                    cue_error_t *error);
 
 /* Fills in the settings from these pairs, of which the last for a key wins, and the defaults; the
  * last two fields are left 0. Under a local master, max_failures is the URL's. All memory comes
