@@ -24,8 +24,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     -Wno-missing-field-initializers -fno-semantic-interposition
                     $<$<BOOL:${STAGECUE_WERROR}>:-Werror>)
 if(STAGECUE_SANITIZE)
-  add_compile_options(-fsanitize=${STAGECUE_SANITIZE} -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=${STAGECUE_SANITIZE})
+  set(sanitize_flag -fsanitize=${STAGECUE_SANITIZE})
+  add_compile_options(${sanitize_flag} -fno-omit-frame-pointer)
+  add_link_options(${sanitize_flag})
 endif()
 
 find_package(Threads REQUIRED)
@@ -63,6 +64,7 @@ target_include_directories(stagecue PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/c/include>)
 target_link_libraries(stagecue PRIVATE cue_actors)
 
+include(bindings/c/package.cmake)
 add_subdirectory(bindings/cli)
 add_subdirectory(examples)
 

@@ -11,6 +11,12 @@ foreach(area ${areas})
   add_test(NAME ${area} COMMAND test_${area})
 endforeach()
 
+# Runs the unittest files of the calling folder, with these NAME=VALUE variables set.
+function(add_python_test name)
+  add_test(NAME ${name} COMMAND python3 -B -m unittest discover -v -s ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}")
+endfunction()
+
 # Every other folder builds itself.
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

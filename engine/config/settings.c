@@ -161,8 +161,10 @@ static const char *find_pools_file(const resolver_t *self) {
     if (world->read_file == NULL) return NULL;
     if (self->settings->allocation_file != NULL) return self->settings->allocation_file;
     const char *folder = cue_variable(world, "SPARK_CONF_DIR");
-    if (folder == NULL || folder[0] == '\0') return NULL;
-    const char *path = cue_format(self->heap, "%s/fairscheduler.xml", folder);
+    const char *home = cue_variable(world, "SPARK_HOME");
+    if (folder == NULL && home == NULL) return NULL;
+    const char *path = folder != NULL ? cue_format(self->heap, "%s/fairscheduler.xml", folder)
+                                      : cue_format(self->heap, "%s/conf/fairscheduler.xml", home);
     cue_bytes_t contents;
     int number = world->read_file(world->context, path, 0, self->heap, &contents);
     return number == ENOENT || number == ENOTDIR ? NULL : path;

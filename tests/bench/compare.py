@@ -1,0 +1,221 @@
+"""Measures stagecue beside JVM Spark, on two slots, and checks every run's checksum.
+
+Spark's programs and the corpus come from ../shared/bench. Without that folder stagecue runs alone,
+and the word counts need --corpus. Use an idle machine.
+"""
+
+import argparse
+import functools
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import checksums
+import engines
+from engines import PROGRAMS, REFERENCE, SPARK, WORK, Run, Workload
+
+CLUSTER = "local-cluster[2,1,1024]"
+PAIR_BYTES = 16
+PEAK_GOAL_MB = 256
+ROW = "{:<30} {:>32} {:>28} {:>8}  {}"
+
+
+@dataclass(frozen=True)
+class Figure:
+    median: float
+    least: float
+    most: float
+
+    def text(self, unit: str) -> str:
+        digits = 0 if self.median >= 100 else 1 if self.median >= 10 else 3
+        median, least, most = (f"{n:,.{digits}f}" for n in (self.median, self.least, self.most))
+        return f"{median} {unit} ({least}-{most})"
+
+
+@functools.cache
+def repeat(command: tuple[str, ...], checksum: int, runs: int) -> list[Run]:
+    return [engines.run(list(command), checksum) for _ in range(runs)]
+
+
+def rate(work: Workload, run: Run) -> float:
+    return (work.count or 0) / run.seconds
+
+
+def work_ms(_: Workload, run: Run) -> float:
+    return run.seconds * 1000
+
+
+def wall_ms(_: Workload, run: Run) -> float:
+    return run.wall_seconds * 1000
+
+
+def verdict(met: bool, goal: str) -> str:
+    return f"{'met' if met else 'MISSED'}: {goal}"
+
+
+@dataclass(frozen=True)
+class Suite:
+    runs: int
+    scale: float
+    given_corpus: Path | None
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
+
+    def items(self, name: str, count: int, master: str = "local[2]") -> Workload:
+        count = self.scaled(count)
+        return Workload(name, checksums.of_items(count), count, master=master)
+
+    @functools.cached_property
+    def words(self) -> Workload:
+        megabytes = self.scaled(100)
+        corpus = self.given_corpus or WORK / f"corpus-{megabytes}.txt"
+        if self.given_corpus is None and not corpus.exists():
+            if not REFERENCE.is_dir():
+                sys.exit(f"the word counts need --corpus FILE, since {REFERENCE} is absent")
+            partial = corpus.with_suffix(".partial")
+            command = [sys.executable, REFERENCE / "corpus.py", partial, str(megabytes)]
+            subprocess.run(command, check=True)
+            partial.rename(corpus)
+        return Workload("wordcount", checksums.of_words(corpus), corpus=corpus.resolve())
+
+    def compare(
+        self,
+        title: str,
+        value: Callable[[Workload, Run], float],
+        goal: int,
+        ours: Workload,
+        theirs: Workload | None = None,
+    ) -> None:
+        """Prints a row. Spark runs `theirs` where another task count suits it."""
+
+        def measure(command: Callable[[Workload], list[str]], work: Workload) -> Figure:
+            runs = repeat(tuple(command(work)), work.checksum, self.runs)
+            values = [value(work, run) for run in runs]
+            return Figure(statistics.median(values), min(values), max(values))
+
+        unit = "/s" if value is rate else "ms"
+        stagecue = measure(engines.stagecue_command, ours)
+        if not SPARK.exists():
+            print(ROW.format(title, stagecue.text(unit), "not run", "", ""))
+            return
+        spark = measure(engines.spark_command, theirs or ours)
+        ratio = stagecue.median / spark.median if value is rate else spark.median / stagecue.median
+        outcome = verdict(ratio >= goal, f"{goal}x")
+        print(ROW.format(title, stagecue.text(unit), spark.text(unit), f"{ratio:.1f}x", outcome))
+
+    def cold(self) -> None:
+        self.compare("start to exit", wall_ms, 100, Workload("cold", 1))
+
+    def latency(self) -> None:
+        self.compare("one-task job", work_ms, 25, self.items("latency", 1500))
+
+    def tasks(self) -> None:
+        ours, theirs = self.items("tasks", 1_000_000), self.items("tasks", 10_000)
+        self.compare("no-op tasks", rate, 100, ours, theirs)
+
+    def unqueued(self) -> None:
+        ours = replace(self.items("tasks", 30_000), conf="stagecue.lookahead=0")
+        self.compare("no-op tasks, no lookahead", rate, 4, ours, self.items("tasks", 10_000))
+
+    def cluster(self) -> None:
+        ours, theirs = self.items("tasks", 500_000, CLUSTER), self.items("tasks", 3000, CLUSTER)
+        self.compare("no-op tasks, local-cluster", rate, 100, ours, theirs)
+
+    def wordcount(self) -> None:
+        self.compare(f"word count, {size_text(self.words)}", work_ms, 5, self.words)
+
+    def memory(self) -> None:
+        """The word count of ten copies of the corpus, and a sort of as many bytes."""
+        assert self.words.corpus is not None
+        large = WORK / "corpus-tenfold.txt"
+        try:
+            with large.open("wb") as out:
+                for _ in range(10):
+                    with self.words.corpus.open("rb") as text:
+                        shutil.copyfileobj(text, out)
+                    out.write(b"\n")
+            checksum = self.words.checksum * 10 % checksums.MODULUS
+            under_budget("word count", Workload("wordcount", checksum, corpus=large))
+        finally:
+            large.unlink()
+        count = self.scaled(10**9 // PAIR_BYTES)
+        under_budget("sort", Workload("sort", checksums.of_pairs(count), count))
+
+
+def size_text(work: Workload) -> str:
+    size = work.corpus.stat().st_size if work.corpus else (work.count or 0) * PAIR_BYTES
+    return f"{size / 1e6:,.0f} MB"
+
+
+def under_budget(title: str, work: Workload) -> None:
+    work = replace(work, conf="stagecue.shuffle.memory=128m")
+    run = engines.run(engines.stagecue_command(work), work.checksum)
+    figures = f"{run.seconds:.2f} s, peak {run.peak_mb:.0f} MB"
+    outcome = verdict(run.peak_mb < PEAK_GOAL_MB, f"under {PEAK_GOAL_MB} MB")
+    print(ROW.format(f"{title}, {size_text(work)}", figures, "", "", outcome))
+
+
+def run_program(name: str) -> None:
+    print(f"\n{name}:" if (PROGRAMS / name).exists() else f"\n{name}: not built")
+    if (PROGRAMS / name).exists() and subprocess.run([PROGRAMS / name], cwd=WORK).returncode != 0:
+        sys.exit(f"{name} failed")
+
+
+BESIDE_SPARK = ["cold", "latency", "tasks", "unqueued", "cluster", "wordcount"]
+OWN_PROGRAMS = ["scale", "shares", "transfer"]
+NAMES = [*BESIDE_SPARK, "memory", *OWN_PROGRAMS]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
+    parser.add_argument("--runs", type=int, default=3, help="runs to take the median of (3)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size (1)")
+    parser.add_argument("--corpus", type=Path, help="text to count in place of the generated one")
+    parser.add_argument(
+        "--no-namespace", action="store_true", help="run outside a loopback-only network namespace"
+    )
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - set(NAMES):
+        parser.error(f"'{name}' is none of {', '.join(NAMES)}")
+    if arguments.runs < 1 or arguments.scale <= 0:
+        parser.error("--runs and --scale must be above 0")
+    if arguments.corpus is not None and not arguments.corpus.is_file():
+        parser.error(f"{arguments.corpus} is no file")
+    return arguments
+
+
+def restart_in_namespace() -> None:
+    if subprocess.run(["unshare", "-rn", "true"]).returncode != 0:
+        sys.exit("cannot make a network namespace; --no-namespace runs without one")
+    script = 'ip link set lo up && exec "$@" --no-namespace'
+    os.execvp("unshare", ["unshare", "-rn", "sh", "-c", script, "sh", sys.executable, *sys.argv])
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    names = arguments.names or NAMES
+    WORK.mkdir(parents=True, exist_ok=True)
+    if SPARK.exists() and set(names) & set(BESIDE_SPARK):
+        engines.install_spark()
+    if not arguments.no_namespace:
+        restart_in_namespace()
+
+    suite = Suite(arguments.runs, arguments.scale, arguments.corpus)
+    if set(names) - set(OWN_PROGRAMS):
+        print(ROW.format(f"median of {suite.runs} (range)", "stagecue", "Spark", "ratio", "goal"))
+    for name in NAMES:
+        if name in names and name in OWN_PROGRAMS:
+            run_program(name)
+        elif name in names:
+            getattr(suite, name)()
+
+
+if __name__ == "__main__":
+    main()

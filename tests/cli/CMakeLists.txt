@@ -1,0 +1,1 @@
+add_python_test(cli STAGECUE=$<TARGET_FILE:stagecue_cli>)

@@ -1,0 +1,63 @@
+/* What settings say of the cluster: its master, resources and racks. */
+#include "world.h"
+
+WORLD_SUITE(cluster);
+
+static const cue_settings_t *const got = &world.settings;
+
+Test(cluster, a_local_master_gives_slots_and_attempts) {
+    ACCEPTS("spark.master=local");
+    cr_assert(got->master.cores == 1 && got->max_failures == 1);
+    ACCEPTS("spark.master=local[*, 3]");
+    cr_assert(got->master.cores == 8 && got->max_failures == 3);
+    ACCEPTS("spark.master=local[2]", "spark.task.maxFailures=5");
+    cr_assert_eq(got->max_failures, 1);
+    HAS(world.warnings, "local[2,5] would give");
+}
+
+Test(cluster, other_masters_keep_the_attempts_that_are_set) {
+    ACCEPTS("spark.master=local-cluster[3, 2, 1024]");
+    cr_assert_eq(got->master.kind, CUE_MASTER_LOCAL_CLUSTER);
+    cr_assert(got->master.executors == 3 && got->master.cores == 2 && got->max_failures == 4);
+    ACCEPTS("spark.master=tcp://[::1]:7077");
+    cr_assert_str_eq(got->master.host, "::1");
+    cr_assert_eq(got->master.port, 7077);
+}
+
+Test(cluster, a_bad_master_is_refused_with_the_forms_that_exist) {
+    const char *bad[] = {"",          "local[0]",    "local[2",           "local[2]x",
+                         "locale",    "sim[2]",      "tcp://host",        "tcp://host:65536",
+                         "tcp://:70", "spark://h:1", "local-cluster[2,1]"};
+    for (size_t i = 0; i < CUE_LENGTH(bad); i++)
+        REFUSES("must be local, local[N]", cue_format(&world.heap, "spark.master=%s", bad[i]));
+}
+
+Test(cluster, resources_are_names_with_addresses) {
+    ACCEPTS("stagecue.executor.resources=gpu = 0, 1; fpga=a;");
+    cr_assert_eq(got->resources.count, 2);
+    cr_assert_str_eq(got->resources.items[0].addresses.items[1], "1");
+    cr_assert_str_eq(got->resources.items[1].name, "fpga");
+    const char *bad[] = {"gpu", "gpu=", "gpu=0,0", "gpu=0;gpu=1", "cpus=0", "gpu=0 1"};
+    for (size_t i = 0; i < CUE_LENGTH(bad); i++)
+        REFUSES("as in gpu=0,1", cue_format(&world.heap, "stagecue.executor.resources=%s", bad[i]));
+}
+
+#define WITH_RACKS "stagecue.topology.file=racks"
+
+Test(cluster, a_topology_file_gives_each_host_once) {
+    world_put_file("racks", "\xEF\xBB\xBFn1 /r1\r\n\r\n# spare\r\n n2\t/r2 # new\r\nn1 /r1");
+    ACCEPTS(WITH_RACKS);
+    cr_assert_eq(got->racks.count, 2);
+    cr_assert_str_eq(got->racks.items[0].key, "n1");
+    cr_assert_str_eq(got->racks.items[1].value, "/r2");
+}
+
+Test(cluster, a_bad_topology_file_is_refused_with_its_line) {
+    REFUSES("cannot read the topology file 'racks': No such file", WITH_RACKS);
+    world_put_file("racks", "n1 /r1\nn2\n");
+    REFUSES("racks:2: a line must be a host and its rack", WITH_RACKS);
+    world_put_file("racks", "n1 n2 /r1\n");
+    REFUSES("racks:1: a line must be", WITH_RACKS);
+    world_put_file("racks", "n1 /r1\nn1 /r2\n");
+    REFUSES("racks:2: host n1 is already in rack /r1", WITH_RACKS);
+}
