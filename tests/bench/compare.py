@@ -79,8 +79,8 @@ class Suite:
             if not REFERENCE.is_dir():
                 sys.exit(f"the word counts need --corpus FILE, since {REFERENCE} is absent")
             partial = corpus.with_suffix(".partial")
-            command = [sys.executable, REFERENCE / "corpus.py", partial, str(megabytes)]
-            subprocess.run(command, check=True)
+            writer = REFERENCE / "corpus.py"
+            subprocess.run([sys.executable, writer, partial, str(megabytes)], check=True)
             partial.rename(corpus)
         return Workload("wordcount", checksums.of_words(corpus), corpus=corpus.resolve())
 
