@@ -100,7 +100,8 @@ static bool is_my_turn(const void *subject) {
     return can_move(turn->engine) || turn->engine->chores.count > 0 || turn->holds(turn->subject);
 }
 
-static void advance(cue_engine_t *engine, uint64_t timeout_us) {
+/* False if nothing more can happen, which fails a wait that has no end. */
+static bool advance(cue_engine_t *engine, uint64_t timeout_us) {
     cue_runtime_t *runtime = engine->runtime;
     cue_engine_step_out(engine);
     bool moved = runtime->advance(runtime, timeout_us);
@@ -108,6 +109,7 @@ static void advance(cue_engine_t *engine, uint64_t timeout_us) {
     engine->has_news = true;
     if (!moved && timeout_us == NO_DEADLINE)
         cue_engine_fail(engine, CUE_EFAILED, "the simulation is stuck: nothing more can happen");
+    return moved;
 }
 
 /* ---- Waiting ---- */
@@ -128,11 +130,11 @@ bool cue_engine_await(cue_engine_t *engine, cue_condition_fn *holds, const void 
             sleep_until(engine, holds, subject, deadline_us);
         } else if (can_move(engine)) {
             uint64_t now = is_timed ? now_us(engine) : 0;
-            advance(engine, deadline_us - CUE_MIN(now, deadline_us));
+            is_late = !advance(engine, deadline_us - CUE_MIN(now, deadline_us));
         } else {
             sleep_until(engine, is_my_turn, &(turn_t){engine, holds, subject}, NO_DEADLINE);
         }
-        is_late = is_timed && now_us(engine) >= deadline_us;
+        is_late = is_timed && (is_late || now_us(engine) >= deadline_us);
     }
     return true;
 }
