@@ -33,7 +33,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(MSGPACK REQUIRED IMPORTED_TARGET msgpack)
 pkg_check_modules(ENGINE_NEEDS REQUIRED IMPORTED_TARGET libxxhash zlib libxml-2.0)
-pkg_check_modules(ACTORS_NEED REQUIRED IMPORTED_TARGET libzmq libczmq liblz4)
+pkg_check_modules(ACTORS_NEED REQUIRED IMPORTED_TARGET libzmq libczmq liblz4 libxxhash)
 
 # A layer sees its own headers and those of the layers that it links, so includes point one way.
 function(add_layer name folder)
