@@ -9,6 +9,7 @@ static const cue_function_t BUILT_IN[] = {
     {CUE_SUM_INT, CUE_FN_COMBINE, .combine = cue_sum_int},
     {CUE_SUM_DOUBLE, CUE_FN_COMBINE, .combine = cue_sum_double},
     {CUE_CONCAT, CUE_FN_COMBINE, .combine = cue_concat},
+    {CUE_SAMPLE_KEYS, CUE_FN_PARTITION, .partition = cue_sample_keys},
     {CUE_BYTEWISE, CUE_FN_COMPARE, .compare = cue_compare_bytewise},
 };
 

@@ -2,13 +2,17 @@
  * the sizes of its key and value, as LEB128 numbers, and then the two. */
 #pragma once
 
-#include "base/vector.h"
+#include "data/blocks.h"
 #include <endian.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum { CUE_RECORD_BYTES = 1 << 30, CUE_RECORD_HEAD_BYTES = 10 };
+
+static inline bool cue_record_fits(size_t key_size, size_t value_size) {
+    return key_size <= CUE_RECORD_BYTES && value_size <= CUE_RECORD_BYTES - key_size;
+}
 
 static inline uint64_t cue_load_u64(const void *at) {
     uint64_t bits;
@@ -58,11 +62,6 @@ static inline bool cue_try_encode(cue_heap_t *heap, cue_buffer_t *buffer, cue_by
     return true;
 }
 
-/* Encoded records that are still to be read. */
-typedef struct {
-    const uint8_t *at, *end;
-} cue_span_t;
-
 static inline cue_span_t cue_span(cue_bytes_t bytes) {
     const uint8_t *at = bytes.data;
     return (cue_span_t){at, bytes.size > 0 ? at + bytes.size : at};
@@ -97,8 +96,7 @@ static inline bool cue_same_bytes(cue_bytes_t a, cue_bytes_t b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
-/* Eight bytes of a key from `skip` on, padded with zeros. Keys order as these do, if they differ.
- */
+/* Eight bytes of a key from `skip` on, padded with zeros. Keys order as these do, but for ties. */
 static inline uint64_t cue_key_prefix(cue_bytes_t key, size_t skip) {
     const uint8_t *bytes = key.data;
     if (key.size >= skip + 8) return cue_load_u64(bytes + skip);

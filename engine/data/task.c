@@ -48,6 +48,10 @@ int cue_body_stopped(cue_body_t *body) {
     return cue_body_fail(body, CUE_KILLED, CUE_ECANCELLED, "the task was told to stop");
 }
 
+int cue_body_adopt(cue_body_t *body, int code) {
+    return cue_body_fail(body, CUE_RAISED, code, "%s", body->aside->message);
+}
+
 int cue_body_name_host(cue_body_t *body) {
     cue_error_t *error = body->error;
     return cue_error_set(error, error->code, "%s (on host %s)", error->message,
@@ -59,7 +63,7 @@ int cue_task_fail_unexplained(cue_task_t *task, int returned) {
 }
 
 int cue_task_check_size(cue_task_t *task, size_t key_size, size_t value_size) {
-    if (key_size <= CUE_RECORD_BYTES && value_size <= CUE_RECORD_BYTES - key_size) return 0;
+    if (cue_record_fits(key_size, value_size)) return 0;
     return cue_body_fail(task->body, CUE_UNRETRYABLE, CUE_EUSAGE,
                          "function '%s' made a key of %zu bytes with a value of %zu; a record "
                          "holds at most 1 GiB",
@@ -79,6 +83,30 @@ void *cue_body_alloc(cue_body_t *body, size_t size) {
     void *memory = cue_try_alloc(body->heap, size);
     if (memory == NULL) cue_body_no_memory(body);
     return memory;
+}
+
+struct cue_held_file {
+    cue_file_t *file;
+    cue_held_file_t *older;
+};
+
+cue_file_t **cue_body_hold(cue_body_t *body) {
+    cue_held_file_t *held = cue_body_place(body, sizeof *held);
+    if (held == NULL) return NULL;
+    held->older = body->files;
+    body->files = held;
+    return &held->file;
+}
+
+void cue_body_close_files(cue_body_t *body) {
+    for (; body->files != NULL; body->files = body->files->older)
+        cue_close_file(&body->files->file);
+}
+
+int cue_body_need_scratch(cue_body_t *body, cue_file_t ***held) {
+    if (*held == NULL) *held = cue_body_hold(body);
+    if (*held == NULL) return body->error->code;
+    return **held != NULL ? 0 : body->io->ops->create_scratch(body->io, *held, body->error);
 }
 
 void *cue_scratch(cue_task_t *task, size_t size) {
@@ -183,19 +211,20 @@ const char *cue_task_resource(const cue_task_t *task, const char *name) {
 static int load_broadcast(cue_body_t *body, cue_shared_value_t *shared) {
     cue_io_t *io = body->io;
     cue_block_id_t id = {CUE_BLOCK_BROADCAST, (uint64_t)shared->id, 0};
-    cue_file_t *file;
-    int code = io->ops->open_block(io, &io->driver, id, &file, body->aside);
+    cue_file_t **held = cue_body_hold(body);
+    if (held == NULL) return cue_error_no_memory(body->aside);
+    int code = io->ops->open_block(io, &io->driver, id, held, body->aside);
     if (code != 0) return code;
+    cue_file_t *file = *held;
     if (file->memory != NULL && (uintptr_t)file->memory % alignof(max_align_t) == 0) {
         shared->value = cue_bytes(file->memory, file->size);
-        shared->file = file;
         return 0;
     }
     void *copy = cue_try_resize(body->heap, NULL, file->size);
     code = copy != NULL ? file->ops->read(file, 0, copy, file->size, body->aside)
                         : cue_error_no_memory(body->aside);
     shared->value = cue_bytes(copy, file->size);
-    file->ops->close(file);
+    cue_close_file(held);
     return code;
 }
 
@@ -218,10 +247,4 @@ int cue_task_broadcast(cue_task_t *task, int64_t id, cue_bytes_t *value) {
     body->broadcasts.items[body->broadcasts.count++] = shared;
     *value = shared.value;
     return 0;
-}
-
-void cue_body_close_broadcasts(cue_body_t *body) {
-    CUE_EACH(shared, &body->broadcasts) {
-        if (shared->file != NULL) shared->file->ops->close(shared->file);
-    }
 }

@@ -6,12 +6,12 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
+#include "data/blocks.h"
 #include "data/runner.h"
 
 typedef struct cue_body cue_body_t;
-typedef struct cue_node cue_node_t;
 typedef struct cue_input cue_input_t;
-typedef struct cue_scratch_file cue_scratch_file_t;
+typedef struct cue_held_file cue_held_file_t;
 typedef struct cue_tally cue_tally_t;
 
 /* Records are pushed into an outlet, which returns 0, CUE_ENOUGH or the body's failure. */
@@ -32,8 +32,9 @@ struct cue_source {
 typedef struct {
     int64_t id;
     cue_bytes_t value;
-    cue_file_t *file; /* that lends the value, or NULL if it was copied */
 } cue_shared_value_t;
+
+typedef CUE_VECTOR(cue_block_id_t) cue_block_ids_t;
 
 struct cue_body {
     cue_io_t *io;
@@ -48,11 +49,13 @@ struct cue_body {
     cue_arena_t *arena; /* reset then; it spares small tasks every malloc */
     cue_heap_t *report_heap;
 
-    size_t sorter_bytes;              /* the budget of each sorter */
-    size_t piece_bytes;               /* what spools write and read at a time */
-    size_t spool_bytes;               /* that spools may still keep in memory */
-    cue_scratch_file_t *scratch_file; /* the one that spools append to */
-    unsigned scratch_files;
+    cue_held_file_t *files;
+
+    size_t sorter_bytes;  /* the budget of each sorter */
+    size_t resting_bytes; /* that sorters which are being read may still keep in memory */
+    size_t spool_bytes;   /* that spools may still keep in memory */
+    size_t frame_bytes;   /* what is written to a file, and read back, as one */
+    bool keeps_no_memory; /* it is in a process slot, whose blocks all go to disk */
     CUE_VECTOR(cue_shared_value_t) broadcasts;
 
     /* For the report. */
@@ -61,9 +64,10 @@ struct cue_body {
     uint32_t missing_holder;
     uint64_t records_read, shuffle_read_bytes, spilled_bytes;
     CUE_VECTOR(cue_block_t) written;
-    CUE_VECTOR(cue_block_id_t) reused, vanished;
+    cue_block_ids_t reused, vanished;
     CUE_VECTOR(uint64_t) reducer_bytes;
     CUE_VECTOR(cue_tally_t *) tallies;
+    CUE_VECTOR(cue_update_t) updates; /* has room for every tally, so that listing cannot fail */
 };
 
 /* A function, found, with its argument aligned. */
@@ -77,9 +81,11 @@ struct cue_task {
     cue_body_t *body;
     const cue_bound_call_t *call;
     uint32_t partition;
-    cue_node_t *node;  /* owns what it accumulates; NULL if it may not */
     cue_outlet_t *out; /* NULL if it may not emit */
     bool has_enough;   /* an emit was answered with CUE_ENOUGH */
+    bool is_complete;  /* it has computed its partition to the end */
+    uint64_t dataset;  /* 0 if it may not accumulate */
+    cue_map_t tallies; /* of cue_tally_t, by name */
     cue_input_t *inputs;
     size_t input_count;
     cue_buffer_t scratch;
@@ -95,7 +101,14 @@ int cue_body_name_host(cue_body_t *body);
 /* Zeroed memory from the arena and from the heap. NULL fails the body. */
 void *cue_body_place(cue_body_t *body, size_t size);
 void *cue_body_alloc(cue_body_t *body, size_t size);
-void cue_body_close_broadcasts(cue_body_t *body);
+/* A place for a file, which is closed when the body ends if it is still there. As all else that a
+ * body holds is in its heap, a failure needs no unwinding. NULL fails the body. */
+cue_file_t **cue_body_hold(cue_body_t *body);
+void cue_body_close_files(cue_body_t *body);
+/* Gives *held a place, if it has none, and opens a scratch file there unless one is open. */
+int cue_body_need_scratch(cue_body_t *body, cue_file_t ***held);
+/* Fails the body with the error that was set aside. */
+int cue_body_adopt(cue_body_t *body, int code);
 
 /* Finishes a block and lists it as written; `level` is where it may go if it is in memory. */
 int cue_body_finish_block(cue_body_t *body, cue_file_t *file, cue_block_id_t id,
@@ -126,10 +139,19 @@ int cue_task_fail_unexplained(cue_task_t *task, int returned);
 
 /* What a function's return means for the body: 0, CUE_ENOUGH or its failure. */
 static inline int cue_task_judge(cue_task_t *task, int returned) {
-    if (task->body->error->code != 0) return task->body->error->code;
+    /* A function that saw the stop may return 0 with its work half done. */
+    int code = cue_body_check(task->body);
+    if (code != 0) return code;
     if (task->has_enough) return CUE_ENOUGH;
     return returned == 0 ? 0 : cue_task_fail_unexplained(task, returned);
 }
+
+static inline cue_block_writer_t cue_body_writer(const cue_body_t *body, cue_file_t *file) {
+    return (cue_block_writer_t){body->heap, body->error, file, body->frame_bytes};
+}
+
+/* Lists what the functions that came to their end have accumulated. */
+cue_update_list_t cue_body_list_updates(cue_body_t *body);
 
 /* Refuses a record past the limit. */
 int cue_task_check_size(cue_task_t *task, size_t key_size, size_t value_size);
