@@ -42,7 +42,9 @@ bool cue_engine_send(cue_engine_t *engine, cue_event_type_t type, const void *bo
 /* ---- Starting ---- */
 
 static void notify(void *context, const cue_ev_notice_t *notice) {
-    cue_listener_tell(&((const cue_engine_t *)context)->listener, notice);
+    cue_engine_t *engine = context;
+    cue_fault_tally_note(&engine->faults, notice);
+    cue_listener_tell(&engine->listener, notice);
 }
 
 static int copy_functions(cue_engine_t *engine, const cue_functions_t *functions) {
@@ -55,6 +57,7 @@ static int copy_functions(cue_engine_t *engine, const cue_functions_t *functions
 }
 
 static void engine_free(cue_engine_t *engine) {
+    cue_heap_clear(&engine->faults.heap);
     cue_heap_clear(&engine->heap);
     cue_heap_clear(&engine->fixed);
     pthread_mutex_destroy(&engine->lock);
@@ -74,6 +77,7 @@ cue_engine_t *cue_engine_start(const cue_conf_t *conf) {
 
     cue_runtime_t *runtime = NULL;
     if (cue_conf_resolve(conf, &engine->fixed, &engine->settings, cue_last_error()) == 0 &&
+        cue_fault_tally_open(&engine->faults, &engine->settings, cue_last_error()) == 0 &&
         copy_functions(engine, cue_conf_functions(conf)) == 0)
         runtime = cue_runtime_start(&engine->client, cue_last_error());
     if (runtime == NULL) return engine_free(engine), NULL;
@@ -137,6 +141,7 @@ void cue_engine_stop(cue_engine_t **engine_p) {
     engine->runtime = NULL;
     cue_engine_unlock(engine);
     runtime->stop(runtime);
+    cue_fault_tally_report(&engine->faults, &engine->client);
 
     cue_engine_lock(engine);
     cue_heap_clear(&engine->heap);

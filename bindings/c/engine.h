@@ -9,6 +9,7 @@
 #include "base/frame.h"
 #include "conf.h"
 #include "errors.h"
+#include "faults/tally.h"
 #include "runtime.h"
 #include <pthread.h>
 
@@ -20,6 +21,8 @@ struct cue_engine {
     cue_listener_t listener;
     cue_client_t client;
     cue_io_t *io;
+
+    cue_fault_tally_t faults; /* belongs to the thread that takes notices */
 
     pthread_mutex_t lock;
     cue_runtime_t *runtime; /* NULL once it has stopped */

@@ -8,6 +8,8 @@
  * 1. tasks hears of an executor's joining first and its loss last, once each.
  * 2. An executor speaks only for itself, and only in an executor's events.
  * 3. Every connection that is forgotten is sent GOODBYE, which also tells the runtime. */
+#include "backend/backend.h"
+
 #include "backend/protocol.h"
 #include "backend/seats.h"
 #include "base/map.h"
@@ -225,9 +227,13 @@ static void tick(backend_t *self) {
     cue_seats_tick(&self->seats, self->now_us, self->outbox);
 }
 
+bool cue_backend_has_joined(const void *backend, uint32_t executor) {
+    const link_t *link = cue_map_get(&((const backend_t *)backend)->links, executor);
+    return link != NULL && link->state == JOINED;
+}
+
 static void pass_on(backend_t *self, uint32_t executor, const cue_event_t *event) {
-    const link_t *link = cue_map_get(&self->links, executor);
-    if (link != NULL && link->state == JOINED)
+    if (cue_backend_has_joined(self, executor))
         cue_forward(self->outbox, CUE_EXECUTOR_BASE + executor, event);
 }
 

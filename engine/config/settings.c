@@ -9,7 +9,7 @@
 #include "config/text.h"
 #include <errno.h>
 
-enum { CPUS_WHEN_UNKNOWN = 2, MOST_KEYS_LISTED = 80 };
+enum { CPUS_WHEN_UNKNOWN = 2, MOST_KEYS_LISTED = 80, FAULT_PLAN_BYTES = 1 << 20 };
 
 typedef struct {
     cue_settings_t *settings;
@@ -187,10 +187,35 @@ static int take_pools(resolver_t *self) {
     return 0;
 }
 
+/* The file's text takes its place among the given pairs, and so reaches a backend elsewhere. */
+static int take_faults(resolver_t *self) {
+    cue_settings_t *settings = self->settings;
+    const char *path = settings->faults_file;
+    settings->faults_seeded = shown(self, "stagecue.faults.seed") != NULL;
+    if (path == NULL || self->world.read_file == NULL) return 0;
+    if (settings->faults_plan != NULL)
+        return cue_error_set(self->error, CUE_EUSAGE,
+                             "set stagecue.faults.file or stagecue.faults.plan, but not both");
+    cue_bytes_t contents;
+    cue_span_t text;
+    int number =
+        self->world.read_file(self->world.context, path, FAULT_PLAN_BYTES, self->heap, &contents);
+    if (number != 0)
+        return cue_file_unread("fault plan", path, FAULT_PLAN_BYTES, number, self->error);
+    if (cue_span_of_file(contents, path, &text, self->error) != 0) return self->error->code;
+    settings->faults_plan = cue_span_copy(self->heap, text);
+    CUE_EACH(property, &settings->given) {
+        if (strcmp(property->key, "stagecue.faults.file") == 0)
+            *(cue_property_t *)property =
+                (cue_property_t){"stagecue.faults.plan", settings->faults_plan};
+    }
+    return 0;
+}
+
 static void resolve(void *context) {
     static int (*const STEPS[])(resolver_t *) = {
-        take_given,  check_keys,  assign_fields,  check_exclusion, check_heartbeat,
-        take_master, check_cores, take_resources, take_topology,   take_pools};
+        take_given,  check_keys,     assign_fields, check_exclusion, check_heartbeat, take_master,
+        check_cores, take_resources, take_topology, take_pools,      take_faults};
     resolver_t *self = context;
     for (size_t i = 0; i < CUE_LENGTH(STEPS) && self->code == 0; i++) self->code = STEPS[i](self);
     cue_map_free(&self->references.given);

@@ -53,6 +53,8 @@ struct cue_settings {
     /* In FAIR mode, the pools in order of creation. `default` is among them, and no name twice. */
     cue_pool_spec_list_t pools;
 
+    bool faults_seeded; /* faults_seed was set, if only to 0 */
+
     bool listening; /* whether history wants notices, and which */
     cue_detail_t detail;
 };

@@ -120,6 +120,7 @@ static void hear_driver(cue_executor_t *self, const cue_event_t *event) {
         cue_ledger_release(&self->ledger, event->blocks_release.kind, event->blocks_release.owner,
                            self->outbox);
         break;
+    case CUE_EV_BLOCKS_WIPE: cue_ledger_wipe(&self->ledger, self->outbox); break;
     case CUE_EV_GOODBYE:
         cue_executor_leave(self, event->goodbye.final ? CUE_LEAVE_DONE : CUE_LEAVE_CUT_OFF,
                            event->goodbye.reason);

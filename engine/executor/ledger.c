@@ -88,3 +88,14 @@ void cue_ledger_release(cue_ledger_t *self, cue_block_kind_t kind, uint64_t owne
     cue_map_free(parts);
     cue_free(parts);
 }
+
+void cue_ledger_wipe(cue_ledger_t *self, cue_outbox_t *outbox) {
+    CUE_VECTOR(cue_block_id_t) owners = {0};
+    CUE_EACH_VALUE(cue_map_t, parts, &self->owners) {
+        const entry_t *any = cue_map_next(parts, &(size_t){0});
+        if (any != NULL && any->block.id.kind != CUE_BLOCK_RESULT)
+            CUE_PUSH(self->heap, &owners, any->block.id);
+    }
+    CUE_EACH(id, &owners) cue_ledger_release(self, id->kind, id->owner, outbox);
+    CUE_VECTOR_FREE(&owners);
+}

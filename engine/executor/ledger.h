@@ -23,3 +23,5 @@ bool cue_ledger_evict(cue_ledger_t *self, cue_block_id_t *id, bool *dropped, cue
 
 void cue_ledger_release(cue_ledger_t *self, cue_block_kind_t kind, uint64_t owner,
                         cue_outbox_t *outbox);
+/* Removes every map output and cached partition. */
+void cue_ledger_wipe(cue_ledger_t *self, cue_outbox_t *outbox);
