@@ -25,6 +25,8 @@ typedef struct {
     cue_opened_t opened;
 
     range_t run;           /* the latest reads, which followed one another */
+    size_t last_size;      /* of the latest read */
+    bool tailing_off;      /* it was shorter than the one before, as the last of a run is */
     range_t coming;        /* asked for and not yet received */
     uint64_t next_request; /* the one that asked for the start of that */
     range_t held;
@@ -75,7 +77,7 @@ static void take_held(const remote_t *self, wanted_t *wanted) {
  * is wasted when the reader stops. */
 static uint64_t next_size(const remote_t *self, const wanted_t *wanted) {
     uint64_t from = self->coming.end, run = wanted->start - self->run.start;
-    uint64_t ahead = run >= LEAST_RUN_BYTES ? run / 2 : 0;
+    uint64_t ahead = run >= LEAST_RUN_BYTES && !self->tailing_off ? run / 2 : 0;
     uint64_t step = CUE_MIN(ahead / 2, CUE_CHUNK_BYTES);
     if (from < wanted->end)
         step = CUE_MAX(step, CUE_MIN(wanted->end - from, CUE_CHUNK_BYTES));
@@ -148,6 +150,8 @@ static int read_remote(cue_file_t *file, uint64_t offset, void *out, size_t size
     if (size == 0) return 0;
     wanted_t wanted = {offset, offset + size, out};
     self->run = (range_t){offset == self->run.end ? self->run.start : offset, wanted.end};
+    self->tailing_off = size < self->last_size;
+    self->last_size = size;
     take_held(self, &wanted);
     if (wanted.start == wanted.end || fetch_range(self, &wanted, error) == 0) return 0;
     return blame(self, error);

@@ -1,0 +1,12 @@
+# Each file is a libFuzzer target; see ./run. Other builds only compile them, so that they keep up.
+file(GLOB targets CONFIGURE_DEPENDS *.c)
+foreach(source ${targets})
+  cmake_path(GET source STEM name)
+  if(STAGECUE_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz_${name} cue_engine)
+endforeach()
