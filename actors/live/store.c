@@ -76,11 +76,10 @@ static void release(block_t *block) {
     free(block);
 }
 
+/* Under the lock. */
 static block_t *acquire(store_t *self, const name_t *name) {
-    pthread_mutex_lock(&self->lock);
     block_t *block = cue_map_get_named(&self->blocks, name->text);
     if (block != NULL) atomic_fetch_add(&block->users, 1);
-    pthread_mutex_unlock(&self->lock);
     return block;
 }
 
@@ -228,9 +227,12 @@ static int open_in_folder(const char *folder, cue_block_id_t id, cue_file_t **fi
 
 static int open_own(store_t *self, cue_block_id_t id, cue_file_t **file, cue_error_t *error) {
     name_t name = name_of(id);
+    pthread_mutex_lock(&self->lock);
     block_t *block = acquire(self, &name);
-    return block != NULL ? new_handle(self, block, 0, file, error)
-                         : open_in_folder(self->scratch, id, file, error);
+    int code = block != NULL ? new_handle(self, block, 0, file, error)
+                             : open_in_folder(self->scratch, id, file, error);
+    pthread_mutex_unlock(&self->lock);
+    return code;
 }
 
 static int copy_bytes(cue_file_t *from, cue_file_t *to, cue_error_t *error) {
@@ -296,7 +298,9 @@ static int open_block(cue_io_t *io, const cue_peer_t *holder, cue_block_id_t id,
 static void block_to_disk(cue_io_t *io, cue_block_id_t id) {
     store_t *self = (store_t *)io;
     name_t name = name_of(id);
+    pthread_mutex_lock(&self->lock);
     block_t *block = acquire(self, &name);
+    pthread_mutex_unlock(&self->lock);
     cue_file_t *disk;
     cue_error_t ignored;
     if (block != NULL && copy_to_disk(self, block, &disk, &ignored) == 0) {

@@ -1,4 +1,5 @@
-/* Cached partitions. A cache only saves work, so trouble with one fails no task. */
+/* Cached partitions. A cache only saves work, so a block that is lost or cannot be written
+ * fails no task. */
 #pragma once
 
 #include "data/program.h"
