@@ -263,6 +263,9 @@ CUE_API int cue_engine_parallelism(cue_engine_t *engine);
  * registered, and if so returns what cue_worker_main returns from main. */
 CUE_API bool cue_is_worker(void);
 CUE_API int cue_worker_main(const cue_conf_t *conf);
+/* Not in the library: a shared object for `stagecue executor --plugin` defines it, to register its
+ * functions. It returns 0, or a code. */
+CUE_API int cue_plugin_register(cue_conf_t *conf);
 
 /* Shares a value with all tasks; each executor fetches it once. Returns its id, or a code. */
 CUE_API int64_t cue_broadcast(cue_engine_t *engine, cue_bytes_t value);

@@ -1,0 +1,219 @@
+#include "launch/child.h"
+
+#include "base/frame.h"
+#include "launch/line.h"
+#include "live/clock.h"
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define THIS_PROGRAM "/proc/self/exe"
+
+typedef CUE_VECTOR(char *) words_t;
+
+/* All that a start needs memory for, so that it can be had before anything else is held. */
+typedef struct {
+    cue_heap_t heap;
+    const char *command;
+    const cue_event_t *role;
+    char *own_arguments;
+    size_t own_arguments_size;
+    words_t arguments, environment;
+    cue_buffer_t frame;
+} start_t;
+
+static void lay_out(void *context) {
+    start_t *start = context;
+    cue_heap_t *heap = &start->heap;
+    if (start->command != NULL) {
+        CUE_PUSH(heap, &start->arguments, "sh");
+        CUE_PUSH(heap, &start->arguments, "-c");
+        CUE_PUSH(heap, &start->arguments, cue_format(heap, "exec %s", start->command));
+    }
+    for (size_t at = 0; at < start->own_arguments_size; at += strlen(start->own_arguments + at) + 1)
+        CUE_PUSH(heap, &start->arguments, start->own_arguments + at);
+    CUE_PUSH(heap, &start->arguments, NULL);
+
+    for (char **entry = environ; *entry != NULL; entry++)
+        CUE_PUSH(heap, &start->environment, *entry);
+    CUE_PUSH(heap, &start->environment, CUE_WORKER_VARIABLE "=1");
+    CUE_PUSH(heap, &start->environment, NULL);
+
+    if (!cue_try_pack_event(heap, &start->frame, start->role->type, &start->role->tick))
+        cue_heap_exhausted(heap);
+}
+
+static int refused(cue_error_t *error, int number) {
+    return cue_error_set(error, CUE_ESYSTEM, "cannot start a worker process: %s", strerror(number));
+}
+
+static int prepare(start_t *start, cue_error_t *error) {
+    if (start->command == NULL) {
+        FILE *file = fopen("/proc/self/cmdline", "re");
+        if (file == NULL) return refused(error, errno);
+        FILE *copy = open_memstream(&start->own_arguments, &start->own_arguments_size);
+        for (int byte; copy != NULL && (byte = getc(file)) != EOF;) putc(byte, copy);
+        fclose(file);
+        if (copy == NULL || fclose(copy) != 0) return cue_error_no_memory(error);
+    }
+    return cue_guard(&start->heap, lay_out, start) ? 0 : cue_error_no_memory(error);
+}
+
+static void clean_up(start_t *start) {
+    free(start->own_arguments);
+    cue_heap_clear(&start->heap);
+}
+
+/* Returns 0 or an errno value. */
+static int spawn(cue_child_t *child, const start_t *start, int far_end, int gauge) {
+    const int wanted[][2] = {{STDERR_FILENO, CUE_REAL_STDERR_FD},
+                             {child->early_errors, STDERR_FILENO},
+                             {far_end, CUE_LINE_FD},
+                             {gauge, CUE_GAUGE_FD}};
+    int copies[CUE_LENGTH(wanted)];
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    for (size_t i = 0; i < CUE_LENGTH(wanted); i++) {
+        /* Out of the way first, as one may have the number that another is to get. */
+        copies[i] = fcntl(wanted[i][0], F_DUPFD_CLOEXEC, CUE_GAUGE_FD + 1);
+        if (copies[i] >= 0)
+            posix_spawn_file_actions_adddup2(&actions, copies[i], wanted[i][1]);
+        else
+            posix_spawn_file_actions_addopen(&actions, wanted[i][1], "/dev/null", O_RDWR, 0);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&actions, CUE_GAUGE_FD + 1);
+
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+
+    int number =
+        posix_spawn(&child->pid, start->command != NULL ? "/bin/sh" : THIS_PROGRAM, &actions,
+                    &attributes, start->arguments.items, start->environment.items);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    for (size_t i = 0; i < CUE_LENGTH(copies); i++)
+        if (copies[i] >= 0) close(copies[i]);
+    return number;
+}
+
+static void let_go(cue_child_t *child) {
+    const int held[] = {child->exit, child->line, child->early_errors};
+    for (size_t i = 0; i < CUE_LENGTH(held); i++)
+        if (held[i] >= 0) close(held[i]);
+    *child = (cue_child_t){0};
+}
+
+static int launch(cue_child_t *child, const start_t *start, int gauge, cue_error_t *error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return refused(error, errno);
+    *child = (cue_child_t){
+        .exit = -1, .line = ends[0], .early_errors = memfd_create("stderr", MFD_CLOEXEC)};
+    int number = child->early_errors < 0 ? errno : spawn(child, start, ends[1], gauge);
+    close(ends[1]);
+    if (number != 0) {
+        let_go(child);
+        return refused(error, number);
+    }
+    child->exit = (int)syscall(SYS_pidfd_open, child->pid, 0);
+    if (child->exit < 0) {
+        number = errno;
+        cue_child_reap(child, error);
+        return refused(error, number);
+    }
+    /* If it has died already, whoever watches its exit finds that out. */
+    cue_line_write(child->line, cue_buffer_bytes(&start->frame));
+    return 0;
+}
+
+int cue_child_start(cue_child_t *child, const char *command, const cue_event_t *role, int gauge,
+                    cue_error_t *error) {
+    start_t start = {.command = command, .role = role};
+    int code = prepare(&start, error);
+    if (code == 0) code = launch(child, &start, gauge, error);
+    clean_up(&start);
+    return code;
+}
+
+void cue_child_kill(const cue_child_t *child) {
+    if (child->pid > 0) kill(-child->pid, SIGKILL);
+}
+
+bool cue_child_await(const cue_child_t *child, uint64_t deadline_us) {
+    for (;;) {
+        uint64_t now_us = cue_clock_us();
+        uint64_t left_ms = deadline_us > now_us ? (deadline_us - now_us + 999) / 1000 : 0;
+        int ready =
+            poll(&(struct pollfd){child->exit, POLLIN}, 1, (int)CUE_MIN(left_ms, INT32_MAX));
+        if (ready >= 0) return ready > 0;
+    }
+}
+
+static void add_last_words(const cue_child_t *child, cue_error_t *ending) {
+    char words[CUE_MESSAGE_BYTES / 2];
+    off_t size = lseek(child->early_errors, 0, SEEK_END);
+    ssize_t length =
+        pread(child->early_errors, words, sizeof words, CUE_MAX(size - (off_t)sizeof words, 0));
+    while (length > 0 && isspace((unsigned char)words[length - 1])) length--;
+    if (length > 0)
+        cue_error_set(ending, CUE_EFAILED, "%s, saying: %.*s", ending->message, (int)length, words);
+}
+
+void cue_child_reap(cue_child_t *child, cue_error_t *ending) {
+    cue_child_kill(child);
+    int status = 0;
+    pid_t reaped;
+    while ((reaped = waitpid(child->pid, &status, 0)) < 0 && errno == EINTR) continue;
+    const char *signal_name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
+    if (reaped < 0) /* The host program reaps all children itself. */
+        cue_error_set(ending, CUE_EFAILED, "its process ended");
+    else if (WIFEXITED(status))
+        cue_error_set(ending, CUE_EFAILED, "its process exited with status %d",
+                      WEXITSTATUS(status));
+    else
+        cue_error_set(ending, CUE_EFAILED, "its process was killed by SIG%s (signal %d)",
+                      signal_name != NULL ? signal_name : "RT", WTERMSIG(status));
+    add_last_words(child, ending);
+    let_go(child);
+}
+
+static int replace(char *const *argv, const start_t *start, cue_error_t *error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0)
+        return refused(error, errno);
+    bool fits = cue_line_write(ends[1], cue_buffer_bytes(&start->frame));
+    close(ends[1]);
+    if (!fits) return refused(error, E2BIG);
+    if (ends[0] != CUE_LINE_FD) {
+        dup2(ends[0], CUE_LINE_FD);
+        close(ends[0]);
+    }
+    execvpe(argv != NULL ? argv[0] : THIS_PROGRAM, argv != NULL ? argv : start->arguments.items,
+            start->environment.items);
+    return cue_error_set(error, CUE_EUSAGE, "cannot run %s: %s",
+                         argv != NULL ? argv[0] : THIS_PROGRAM, strerror(errno));
+}
+
+int cue_become_worker(char *const *argv, const cue_event_t *role, cue_error_t *error) {
+    start_t start = {.role = role};
+    int code = prepare(&start, error);
+    if (code == 0) code = replace(argv, &start, error);
+    clean_up(&start);
+    return code;
+}

@@ -1,0 +1,33 @@
+/* A worker process, an executor or a slot, as its parent sees it. It leads a process group, which
+ * ends with it. Its first frame says what it is to be, and it ends itself if its line closes. */
+#pragma once
+
+#include "base/error.h"
+#include "events.h"
+#include <sys/types.h>
+
+#define CUE_WORKER_VARIABLE "STAGECUE_WORKER"
+
+/* What a worker finds open. Until it has started well and takes the real stderr, what it prints
+ * there is kept, to explain why it did not. */
+enum { CUE_LINE_FD = 3, CUE_REAL_STDERR_FD, CUE_GAUGE_FD };
+
+typedef struct {
+    pid_t pid; /* 0 if there is none */
+    int exit;  /* polls as readable once it has exited */
+    int line;
+    int early_errors;
+} cue_child_t;
+
+/* Runs the shell command, or with NULL this program again. `gauge` may be -1. */
+int cue_child_start(cue_child_t *child, const char *command, const cue_event_t *role, int gauge,
+                    cue_error_t *error);
+void cue_child_kill(const cue_child_t *child);
+/* Returns whether it exited by then, as cue_clock_us goes. */
+bool cue_child_await(const cue_child_t *child, uint64_t deadline_us);
+/* Kills what is left of its group, and says how it ended: "its process was killed by SIGSEGV". */
+void cue_child_reap(cue_child_t *child, cue_error_t *ending);
+
+/* Turns this process into a worker that has no parent to watch: the program of argv, or with NULL
+ * this one again. Returns only on failure. */
+int cue_become_worker(char *const *argv, const cue_event_t *role, cue_error_t *error);
