@@ -60,3 +60,19 @@ typedef enum {
     CUE_LEAVE_CUT_OFF, /* one end gave the other up; it may register anew */
     CUE_LEAVE_STUCK    /* a task will not stop, so its process must end */
 } cue_leaving_t;
+
+/* What the task scheduler tells a test that drives it by hand. */
+typedef enum {
+    CUE_MARKED,
+    CUE_DISCARDED,
+    CUE_KILLED_AS_LOSER,
+    CUE_KILLED_WITH_STAGE,
+    CUE_KILLED_ON_REQUEST,
+    CUE_EXECUTOR_EXCLUDED_FOR_SET,
+    CUE_HOST_EXCLUDED_FOR_SET,
+    CUE_FOUND_UNSCHEDULABLE,
+    CUE_ABORTED_FOR_FAILURES,
+    CUE_ABORTED_AS_UNRETRYABLE,
+    CUE_ABORTED_AS_UNSCHEDULABLE,
+    CUE_ABORTED_FOR_NEEDS
+} cue_decision_t;
