@@ -96,8 +96,9 @@ static void check(speculation_t *self, const cue_ev_survey_t *survey, cue_outbox
     bar_t bar = bar_for(self, figures, survey);
     CUE_EACH(contender, &survey->contenders) {
         double age_ms = in_ms(contender->age_us);
-        if (age_ms > bar.slow_ms && (age_ms > bar.hopeless_ms ||
-                                     rate_of(contender->records_read, contender->run_us, 0) < bar.rate))
+        if (age_ms > bar.slow_ms &&
+            (age_ms > bar.hopeless_ms ||
+             rate_of(contender->records_read, contender->run_us, 0) < bar.rate))
             CUE_SEND(outbox, CUE_TASKS, task_slow, contender->task);
     }
 }

@@ -34,7 +34,7 @@ static void survey(cue_tasks_t *self, cue_taskset_t *set) {
         if (may_be_copied(flight))
             CUE_PUSH(self->heap, &contenders,
                      (cue_contender_t){flight->task, self->now_us - flight->since_us,
-                                    flight->records_read, flight->run_us});
+                                       flight->records_read, flight->run_us});
     if (contenders.count == 0) return;
     CUE_SEND(self->outbox, CUE_SPECULATION, survey, set->id, set->count, set->needs.cpus,
              CUE_AS_LIST(&set->durations_us), set->records_read, set->run_us,

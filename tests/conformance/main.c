@@ -233,7 +233,8 @@ static void fail(void) {
     static const cue_outcome_t OUTCOMES[] = {CUE_RAISED, CUE_UNRETRYABLE, CUE_KILLED, CUE_DENIED,
                                              CUE_FETCH_FAILED};
     cue_ev_launch_t task = launch();
-    cue_outcome_t outcome = OUTCOMES[CHOICE("exception", "unretryable", "killed", "denied", "fetch")];
+    cue_outcome_t outcome =
+        OUTCOMES[CHOICE("exception", "unretryable", "killed", "denied", "fetch")];
     cue_failure_t failure = {.holder = outcome == CUE_FETCH_FAILED ? executor_named(word()) : 0};
     stand_send(stand, CUE_EVENT(task_ended, task.executor,
                                 {.task = task.task, .outcome = outcome, .failure = {&failure, 1}}));
@@ -244,7 +245,9 @@ static void lose(void) {
     stand_send(stand, CUE_EVENT(executor_lost, executor, CHOICE("app", "other") == 0, ""));
 }
 
-static void advance(void) { stand_advance(stand, number(LONGEST_MS - stand->now_us / 1000) * 1000); }
+static void advance(void) {
+    stand_advance(stand, number(LONGEST_MS - stand->now_us / 1000) * 1000);
+}
 static void speculate(void) { stand_send(stand, CUE_EVENT(speculate, 0)); }
 static void cancel(void) { stand_send(stand, CUE_EVENT(stage_cancel, number(INT64_MAX))); }
 static void kill_task(void) { stand_send(stand, CUE_EVENT(task_kill, .task = launch().task)); }

@@ -23,7 +23,7 @@ static size_t index_of(const set_t *set, uint32_t partition) {
     decide(&(stand)->decisions, word " %" PRIu64 " %" PRIu32 format, (set)->stage, (set)->attempt, \
            __VA_ARGS__)
 
-static void hear_start(stand_t *stand, const cue_ev_notice_t *start) {
+static void describe_launch(stand_t *stand, const cue_ev_notice_t *start) {
     static const char *const LOCALITIES[] = {"PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL",
                                              "ANY"};
     const cue_ev_launch_t *launch = &stand->launches.items[start->task - FIRST_TASK];
@@ -35,7 +35,7 @@ static void hear_start(stand_t *stand, const cue_ev_notice_t *start) {
 }
 
 static void hear_notice(stand_t *stand, const cue_ev_notice_t *notice) {
-    if (notice->kind == CUE_TASK_STARTED) hear_start(stand, notice);
+    if (notice->kind == CUE_TASK_STARTED) CUE_PUSH(stand->heap, &stand->starts, *notice);
     if (notice->kind != CUE_EXCLUDED && notice->kind != CUE_READMITTED) return;
     decide(&stand->decisions, "%sexclude-%s %s", notice->kind == CUE_READMITTED ? "un" : "",
            notice->executor != 0 ? "executor" : "node",
@@ -136,6 +136,8 @@ static void run_to_rest(stand_t *stand) {
         cue_outbox_drain(&stand->health.outbox, carry_from_health, stand);
         cue_outbox_drain(&stand->speculation.outbox, carry_from_speculation, stand);
     }
+    CUE_EACH(start, &stand->starts) describe_launch(stand, start);
+    stand->starts.count = 0;
     decisions_print(&stand->decisions);
 }
 

@@ -22,8 +22,9 @@ typedef struct {
     cue_machine_t tasks, health, speculation;
     uint64_t now_us;
     CUE_VECTOR(const char *) executors; /* their names, by number, less 1 */
-    CUE_VECTOR(set_t) sets;           /* by number, less 1 */
+    CUE_VECTOR(set_t) sets;             /* by number, less 1 */
     CUE_VECTOR(cue_ev_launch_t) launches;
+    CUE_VECTOR(cue_ev_notice_t) starts; /* of this step; one may come before its launch */
     decisions_t decisions;
 } stand_t;
 
