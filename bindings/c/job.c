@@ -205,7 +205,6 @@ void cue_job_free(cue_job_t *job) {
         if (job->state == CUE_JOB_NEW) cue_dataset_drop(job->dataset);
     }
     cue_chain_remove(&engine->jobs, &job->link);
-    cue_result_reader_destroy(&job->reader.decoder);
     cue_heap_clear(&job->reader.heap);
     cue_heap_clear(&job->helper_heap);
     cue_heap_clear(&job->heap);

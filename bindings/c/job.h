@@ -23,10 +23,9 @@ typedef enum {
 
 typedef enum {
     CUE_RESULT_AWAITED,
-    CUE_RESULT_SENT,   /* its bytes came with the event */
-    CUE_RESULT_COPIED, /* it was a block, and its bytes are a copy of the records */
-    CUE_RESULT_STORED, /* it is a block in the driver's store */
-    CUE_RESULT_FAILED, /* its bytes say why */
+    CUE_RESULT_AT_HAND, /* its bytes are its records */
+    CUE_RESULT_STORED,  /* it is a block in the driver's store */
+    CUE_RESULT_FAILED,  /* its bytes say why */
     CUE_RESULT_READ
 } cue_result_state_t;
 
@@ -48,14 +47,13 @@ typedef struct {
 /* What the one reading thread uses without the lock. */
 typedef struct {
     cue_heap_t heap;
-    cue_result_reader_t *decoder;
-    cue_result_t *result; /* that is being read, or NULL */
-    cue_bytes_t copied;   /* records that are still to be given */
-    cue_buffer_t batch;   /* of a stored result's records */
-    size_t turn;          /* results that it has passed */
-    bool is_decoding;     /* the result was sent, and the decoder has its bytes */
+    cue_result_reader_t *decoder; /* of a stored result, while it is being read */
+    cue_result_t *result;         /* that is being read, or NULL */
+    cue_bytes_t unread;           /* records of that result, or of the batch */
+    cue_buffer_t batch;           /* of a stored result's records */
+    size_t turn;                  /* results that it has passed */
     int partition;
-    cue_code_t failure;
+    cue_code_t failure; /* records may have been skipped, so no later read may go on */
 } cue_reader_t;
 
 struct cue_job {
@@ -115,6 +113,19 @@ bool cue_job_do_chore(cue_engine_t *engine);
 static inline uint32_t cue_job_partition_at(const cue_job_t *job, size_t position) {
     return job->order.only_listed ? job->order.partitions.items[position] : (uint32_t)position;
 }
+static inline cue_block_id_t cue_job_block(const cue_job_t *job, const cue_result_t *result) {
+    return (cue_block_id_t){CUE_BLOCK_RESULT, job->order.job, result->task};
+}
+/* Whether the results that it has are worth fetching and reading. */
+static inline bool cue_job_gives_results(const cue_job_t *job) {
+    return job->code == CUE_OK || (job->order.keep_going && job->code == CUE_EFAILED);
+}
+/* The result that the reader comes to next, which may still be awaited; or NULL. */
+cue_result_t *cue_results_next(const cue_job_t *job);
+/* Copies about `enough` bytes of a stored result's records, opening it if *decoder is NULL. Returns
+ * 0 or a code. It is called without the lock. */
+int cue_results_copy(cue_io_t *io, cue_block_id_t block, cue_result_reader_t **decoder,
+                     size_t enough, cue_heap_t *heap, cue_buffer_t *copy, cue_error_t *error);
 void cue_results_take(cue_job_t *job, const cue_ev_job_result_t *event);
 void cue_results_take_failure(cue_job_t *job, const cue_ev_partition_failed_t *event);
 /* Runs the job's first errand, stepping out for it. */

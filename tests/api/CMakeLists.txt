@@ -1,0 +1,8 @@
+# The library as a user has it: the public header and the shared object, and the examples.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(test_api ${sources})
+target_link_libraries(test_api stagecue::stagecue PkgConfig::CRITERION Threads::Threads z)
+target_compile_options(test_api PRIVATE -Wno-missing-prototypes)
+add_test(NAME api COMMAND test_api --timeout 200)
+
+add_python_test(examples PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
