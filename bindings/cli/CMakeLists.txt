@@ -7,6 +7,3 @@ set_target_properties(stagecue_cli PROPERTIES OUTPUT_NAME stagecue ENABLE_EXPORT
 target_link_options(stagecue_cli PRIVATE LINKER:-soname,libstagecue.so.${library_abi})
 target_link_libraries(stagecue_cli PRIVATE cue_api ${CMAKE_DL_LIBS})
 install(TARGETS stagecue_cli)
-
-# The API calls the runtime and the driver's data code, which are not all here yet.
-target_link_options(stagecue_cli PRIVATE LINKER:--warn-unresolved-symbols)
