@@ -46,7 +46,6 @@ typedef struct {
     cue_map_t stages, stages_by_set;
     cue_map_t tasks; /* that are running, in stages with faults to come */
     CUE_VECTOR(stall_t) stalls;
-    uint32_t losses;        /* of blocks, so far */
     bool met_indeterminate; /* output that cannot be lost and made again */
     uint64_t next_task;     /* above all that have been launched */
     uint64_t doomed_below;  /* these went with the executor that cannot really be killed */
@@ -79,7 +78,7 @@ static void announce(injector_t *self, const cue_fault_t *fault, uint32_t execut
 /* ---- Faults of executors ---- */
 
 static void wipe(injector_t *self, uint32_t executor) {
-    self->losses++;
+    CUE_SEND(self->outbox, CUE_TASKS, spare_attempt, 0);
     CUE_SEND(self->outbox, CUE_EXECUTOR_BASE + executor, blocks_wipe, 0);
 }
 
@@ -166,12 +165,12 @@ static bool strike_task(injector_t *self, task_t task, uint32_t executor) {
 }
 
 /* Its blocks and accumulators are still told, as those of any failed attempt are. */
-static void pass_as(injector_t *self, const cue_event_t *event, cue_outcome_t outcome,
-                    cue_failure_t failure) {
+static void pass_as_lost(injector_t *self, const cue_event_t *event) {
+    const cue_failure_t failure = {cue_code_to_wire(CUE_EFAILED), "an injected fault failed it"};
     cue_event_t changed = *event;
     changed.encoded = CUE_EMPTY;
     cue_report_t *report = &changed.task_ended.report;
-    report->outcome = outcome;
+    report->outcome = CUE_LOST;
     report->result = CUE_EMPTY;
     report->result_size = 0;
     report->failure = (cue_failure_list_t){&failure, 1};
@@ -189,18 +188,11 @@ static void hear_end(injector_t *self, const cue_event_t *event) {
     const cue_report_t *report = &event->task_ended.report;
     uint32_t executor = event->task_ended.executor;
     task_t task = take_task(self, report->task);
-    if (report->outcome == CUE_FETCH_FAILED && report->failure.count > 0) {
-        cue_failure_t failure = report->failure.items[0];
-        failure.spare_attempts = self->losses;
-        pass_as(self, event, CUE_FETCH_FAILED, failure);
-        return;
-    }
     bool counts =
         report->outcome == CUE_SUCCEEDED && cue_backend_has_joined(self->backend, executor);
     if (counts && (report->task < self->doomed_below ||
                    (task.stage != NULL && strike_task(self, task, executor)))) {
-        pass_as(self, event, CUE_LOST,
-                (cue_failure_t){cue_code_to_wire(CUE_EFAILED), "an injected fault failed it"});
+        pass_as_lost(self, event);
         return;
     }
     pass(self, event);

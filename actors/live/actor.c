@@ -1,5 +1,6 @@
 #include "live/actor.h"
 
+#include "faults/injector.h"
 #include "live/clock.h"
 
 const cue_machine_class_t *cue_class_at(cue_address_t address) {
@@ -63,8 +64,9 @@ static uint64_t rest(void *context) {
 int cue_actor_open(cue_actor_t *actor, cue_address_t address, cue_exchange_t *exchange,
                    const cue_settings_t *settings, cue_error_t *error) {
     *actor = (cue_actor_t){.address = address, .exchange = exchange};
-    if (cue_machine_start(&actor->machine, cue_class_at(address), settings) != 0)
-        return cue_error_no_memory(error);
+    const cue_machine_class_t *class =
+        address == CUE_BACKEND ? cue_backend_class_for(settings) : cue_class_at(address);
+    if (cue_machine_start(&actor->machine, class, settings) != 0) return cue_error_no_memory(error);
     int code = cue_loop_open(&actor->loop, rest, actor, error);
     if (code == 0) cue_exchange_deliver(exchange, address, &actor->loop, read_letter, actor);
     return code;

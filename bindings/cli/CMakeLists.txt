@@ -1,7 +1,7 @@
 # Tool commands call internals, so the program holds the library's code instead of loading it. It
 # exports the public symbols under the library's name, and a plugin binds to that one copy whether
 # or not it was linked with -lstagecue.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(stagecue_cli ${sources} ${library_objects})
 set_target_properties(stagecue_cli PROPERTIES OUTPUT_NAME stagecue ENABLE_EXPORTS ON)
 target_link_options(stagecue_cli PRIVATE LINKER:-soname,libstagecue.so.${library_abi})

@@ -73,7 +73,7 @@ static void launch(cue_dag_t *self, cue_dag_stage_t *stage) {
 static bool prepare(cue_dag_t *self, cue_dag_stage_t *stage) {
     int most =
         CUE_MAX(self->settings->max_stage_attempts, self->settings->max_consecutive_attempts);
-    if (stage->next_attempt >= (uint32_t)most) {
+    if (stage->next_attempt >= (uint32_t)most + self->spare_attempts) {
         cue_dag_abort(self, stage, CUE_EFAILED,
                       "stage %" PRIu64 " (%s) has used all %d attempts of spark.stage.maxAttempts",
                       stage->id, cue_dag_stage_name(stage), most);

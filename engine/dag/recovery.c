@@ -37,7 +37,7 @@ bool cue_dag_fail_attempt(cue_dag_t *self, cue_dag_stage_t *stage, const char *c
     stage->failed_attempts += !stage->latest_failed;
     stage->latest_failed = true;
     int most = self->settings->max_consecutive_attempts;
-    if (stage->failed_attempts < (uint32_t)most) return true;
+    if (stage->failed_attempts < (uint32_t)most + self->spare_attempts) return true;
     cue_dag_abort(self, stage, CUE_EFAILED,
                   "stage %" PRIu64 " (%s) has failed the maximum allowable number of times: %d. "
                   "The last time: %s",

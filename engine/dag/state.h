@@ -172,6 +172,7 @@ typedef struct {
     cue_chain_t job_order;     /* ascending */
     uint64_t next_stage, next_set, epoch;
     uint32_t cores;
+    uint64_t spare_attempts; /* that every stage gets, for injected faults */
 
     CUE_VECTOR(uint64_t) to_submit; /* a stack of stages, emptied before the step ends */
     CUE_VECTOR(uint64_t) finishing; /* sets whose job succeeded since the last REST */

@@ -152,6 +152,7 @@ static void dispatch(cue_tasks_t *self, const cue_event_t *event) {
     case CUE_EV_TASK_STARTED: note_start(self, &event->task_started); break;
     case CUE_EV_HEARTBEAT: cue_survey_note_progress(self, &event->heartbeat); break;
     case CUE_EV_COMMIT_ASK: claim_commit(self, &event->commit_ask); break;
+    case CUE_EV_SPARE_ATTEMPT:
     case CUE_EV_BLOCK_DROPPED: cue_forward(self->outbox, CUE_DAG, event); break;
     case CUE_EV_EXECUTOR_JOINED: join(self, event); break;
     case CUE_EV_EXECUTOR_LOST: lose(self, event); break;

@@ -1,0 +1,177 @@
+/* The rules of the task scheduler, judged by what it has heard so far. */
+#include "sim/books.h"
+
+#include <inttypes.h>
+
+static void end_task(cue_referee_t *self, cue_books_task_t *task) {
+    if (task == NULL || task->ended) return;
+    task->ended = true;
+    task->set->partitions[task->partition].running--;
+    if (task->booked) CUE_BOOKED(self, executor, task->executor)->booked -= task->set->needs.cpus;
+}
+
+static void hear_end(cue_referee_t *self, const cue_report_t *report) {
+    cue_books_task_t *task = cue_map_get(&self->tasks, report->task);
+    if (task != NULL && !task->ended && report->outcome == CUE_RETURNED) {
+        CUE_REACHED(self, TASK_RETURNED, 1);
+        task->set->unfinished--;
+    }
+    end_task(self, task);
+}
+
+static void hear_loss(cue_referee_t *self, const cue_ev_executor_lost_t *lost) {
+    cue_books_executor_t *executor = CUE_BOOKED(self, executor, lost->executor);
+    CUE_REACHED(self, EXECUTOR_LOST, 1);
+    CUE_RULE(self, executor->struck, "executor %" PRIu32 " was lost with no fault to cause it: %s",
+             lost->executor, lost->reason);
+    executor->serves = false;
+    CUE_EACH_VALUE(cue_books_task_t, task, &self->tasks) {
+        if (task->executor != lost->executor || task->ended) continue;
+        end_task(self, task);
+        /* If it never started it was no attempt, and dag need not hear of it. */
+        task->may_be_dropped = true;
+        task->set->unfinished--;
+    }
+}
+
+void cue_referee_tasks_heard(cue_referee_t *self, const cue_event_t *event) {
+    switch (event->type) {
+    case CUE_EV_TASK_ENDED: hear_end(self, &event->task_ended.report); break;
+    case CUE_EV_EXECUTOR_LOST: hear_loss(self, &event->executor_lost); break;
+    case CUE_EV_NO_EXECUTORS: self->out_of_executors = true; break;
+    case CUE_EV_STAGE_CANCEL:
+        CUE_BOOKED(self, stage, event->stage_cancel.stage)->live_set = 0;
+        break;
+    case CUE_EV_SET_SUBMIT:
+        CUE_BOOKED(self, stage, event->set_submit.stage)->live_set = event->set_submit.set;
+        break;
+    case CUE_EV_EXECUTOR_JOINED: {
+        cue_books_executor_t *executor =
+            CUE_BOOKED(self, executor, event->executor_joined.peer.executor);
+        executor->serves = true;
+        executor->cores = event->executor_joined.cores;
+        break;
+    }
+    default: break;
+    }
+}
+
+static void check_launch(cue_referee_t *self, const cue_ev_launch_t *launch) {
+    cue_books_set_t *set = CUE_BOOKED(self, set, launch->set);
+    cue_books_executor_t *executor = CUE_BOOKED(self, executor, launch->executor);
+    cue_books_partition_t *partition = &set->partitions[launch->partition];
+    bool booked = launch->start_within_us == 0;
+    self->coverage.tasks++;
+    CUE_REACHED(self, TASK_QUEUED, !booked);
+    CUE_REACHED(self, TASK_COPIED, partition->running > 0);
+    CUE_REACHED(self, TASK_RETRIED, partition->running == 0 && launch->number > 0);
+
+    CUE_RULE(self, set->stage->live_set == set->id,
+             "task %" PRIu64 " is of set %" PRIu64 ", which is not its stage's live set",
+             launch->task, set->id);
+    CUE_RULE(self, executor->serves, "task %" PRIu64 " went to the lost executor %" PRIu32,
+             launch->task, launch->executor);
+    CUE_RULE(self, !booked || executor->booked + set->needs.cpus <= executor->cores,
+             "task %" PRIu64 " booked a slot of executor %" PRIu32 " that was taken", launch->task,
+             launch->executor);
+    CUE_RULE(self, !set->needs.side_effects || (booked && partition->running == 0),
+             "task %" PRIu64 " has side effects, but was queued or copied", launch->task);
+    CUE_RULE(self, cue_map_get(&self->tasks, launch->task) == NULL,
+             "task %" PRIu64 " was launched twice", launch->task);
+
+    *CUE_BOOKED(self, task, launch->task) =
+        (cue_books_task_t){launch->task, set, launch->partition, launch->executor, booked};
+    executor->booked += booked ? set->needs.cpus : 0;
+    partition->running++;
+    set->unfinished++;
+}
+
+static void count_failure(cue_books_task_t *task) {
+    cue_books_set_t *set = task->set;
+    set->failures++;
+    if (++set->partitions[task->partition].failures >= set->needs.max_attempts)
+        set->has_cause_to_abort = true;
+}
+
+static void check_fetch_failure(cue_referee_t *self, const cue_books_task_t *task,
+                                const cue_failure_t *failure) {
+    CUE_REACHED(self, FETCH_FAILED, 1);
+    CUE_RULE(self,
+             failure->holder == 0 || CUE_BOOKED(self, executor, failure->holder)->struck ||
+                 CUE_BOOKED(self, executor, task->executor)->struck,
+             "task %" PRIu64 " could not fetch, with no fault to cause it: %s", task->id,
+             failure->message);
+    task->set->stage->live_set *= task->set->stage->live_set != task->set->id;
+}
+
+static void check_finish(cue_referee_t *self, const cue_ev_task_finished_t *end) {
+    const cue_report_t *report = &end->report;
+    cue_books_task_t *task = cue_map_get(&self->tasks, report->task);
+    if (task == NULL || !task->ended || task->finished) {
+        cue_referee_object(self, "task %" PRIu64 " finished twice, or before it ended",
+                           report->task);
+        return;
+    }
+    cue_books_set_t *set = task->set;
+    task->finished = true;
+    set->unfinished -= !task->may_be_dropped;
+    bool timed_out = set->needs.time_limit_us > 0 && report->run_us >= set->needs.time_limit_us;
+    CUE_REACHED(self, TASK_TIMED_OUT, timed_out && report->outcome == CUE_RAISED);
+    CUE_REACHED(self, TASK_KILLED, report->outcome == CUE_KILLED);
+    CUE_REACHED(self, TASK_LOST, task->may_be_dropped);
+    CUE_RULE(self, report->outcome != CUE_RAISED || task->harmed || timed_out,
+             "task %" PRIu64 " was held to have failed, with no fault to cause it", task->id);
+    CUE_RULE(self, report->outcome != CUE_SUCCEEDED || !set->commits || task->may_commit,
+             "task %" PRIu64 " committed without the right to", task->id);
+    if (report->outcome == CUE_RAISED || report->outcome == CUE_LOST_BLAMED) count_failure(task);
+    if (report->outcome == CUE_UNRETRYABLE) set->has_cause_to_abort = true;
+    if (report->outcome == CUE_FETCH_FAILED) check_fetch_failure(self, task, report->failure.items);
+}
+
+static bool may_abort(const cue_referee_t *self, const cue_books_set_t *set) {
+    const cue_settings_t *settings = self->settings;
+    bool may_be_excluded =
+        (settings->set_exclusion && set->failures > 0) ||
+        (settings->app_exclusion && self->coverage.paths[CUE_PATH_EXECUTOR_EXCLUDED] > 0);
+    return set->has_cause_to_abort || may_be_excluded || self->out_of_executors;
+}
+
+static void check_abort(cue_referee_t *self, uint64_t id, const char *message) {
+    CUE_RULE(self, may_abort(self, CUE_BOOKED(self, set, id)),
+             "set %" PRIu64 " gave up with too few failures to cause it: %s", id, message);
+}
+
+static void check_retirement(cue_referee_t *self, cue_books_set_t *set) {
+    CUE_RULE(self, !set->retired && set->unfinished == 0,
+             "set %" PRIu64 " retired twice, or with a task still out", set->id);
+    set->retired = true;
+    if (set->stage->live_set == set->id) set->stage->live_set = 0;
+}
+
+void cue_referee_tasks_said(cue_referee_t *self, const cue_event_t *event) {
+    switch (event->type) {
+    case CUE_EV_SET_OPEN:
+        CUE_BOOKED(self, set, event->set_open.set)->needs = event->set_open.needs;
+        break;
+    case CUE_EV_LAUNCH: check_launch(self, &event->launch); break;
+    case CUE_EV_TASK_FINISHED:
+        /* A task that can run nowhere is given up by an attempt that is made up. */
+        if (event->task_finished.attempt.executor != 0) check_finish(self, &event->task_finished);
+        if (event->task_finished.given_up[0] != '\0')
+            check_abort(self, event->task_finished.attempt.set, event->task_finished.given_up);
+        break;
+    case CUE_EV_SET_ABORTED:
+        check_abort(self, event->set_aborted.set, event->set_aborted.message);
+        break;
+    case CUE_EV_SET_STUCK:
+        CUE_REACHED(self, SET_STUCK, 1);
+        check_abort(self, event->set_stuck.set, event->set_stuck.message);
+        break;
+    case CUE_EV_SET_RETIRED:
+        check_retirement(self, CUE_BOOKED(self, set, event->set_retired.set));
+        break;
+    case CUE_EV_TASK_RESUBMITTED: CUE_REACHED(self, TASK_RESUBMITTED, 1); break;
+    case CUE_EV_BLOCK_DROPPED: CUE_REACHED(self, CACHE_EVICTED, 1); break;
+    default: break;
+    }
+}
