@@ -1,0 +1,87 @@
+#include "backend/protocol.h"
+#include "probe.h"
+
+TestSuite(backend, .fini = probe_stop);
+
+#define EXECUTOR(number) (CUE_EXECUTOR_BASE + (number))
+static const char *const FUNCTIONS[] = {"split"};
+
+static void open_up(void) {
+    tell(CUE_RUNTIME, CUE_EVENT(backend_open, .functions = {FUNCTIONS, 1}));
+}
+
+static void join(uint32_t executor, uint32_t launch) {
+    cue_protocol_t protocol = cue_protocol();
+    tell(EXECUTOR(executor), CUE_EVENT(hello, protocol.text, {FUNCTIONS, 1}, launch));
+    EXPECT_SENT("TERMS");
+    tell(EXECUTOR(executor), CUE_EVENT(enrol, .cores = 2));
+    EXPECT_SENT("tasks EXECUTOR_JOINED");
+}
+
+Test(backend, another_protocol_or_a_missing_function_is_refused_at_both_ends) {
+    PROBE(cue_backend_class, "spark.master", "tcp://localhost:7077");
+    open_up();
+    tell(EXECUTOR(1), CUE_EVENT(hello, "stagecue/0.0.0/00000000", {FUNCTIONS, 1}));
+    EXPECT_SENT("executor1 GOODBYE(reason=\"the executor speaks the protocol stagecue/0.0.0");
+    EXPECT_SENT("an executor was refused");
+    cue_protocol_t protocol = cue_protocol();
+    tell(EXECUTOR(2), CUE_EVENT(hello, protocol.text));
+    EXPECT_SENT("lacks the driver's function \"split\"\" final=true");
+    EXPECT_NOT_SENT("tasks");
+}
+
+Test(backend, an_executor_that_speaks_for_another_is_dropped_alone) {
+    PROBE(cue_backend_class, "spark.master", "tcp://localhost:7077");
+    open_up();
+    join(1, 0);
+    join(2, 0);
+    tell(EXECUTOR(1), CUE_EVENT(task_ended, .executor = 2));
+    EXPECT_SENT("tasks EXECUTOR_LOST(executor=1");
+    EXPECT_NOT_SENT("TASK_ENDED");
+    tell(EXECUTOR(2), CUE_EVENT(task_ended, .executor = 2));
+    EXPECT_SENT("tasks TASK_ENDED");
+}
+
+Test(backend, silence_loses_an_executor_once_and_what_it_says_later_counts_for_nothing) {
+    PROBE(cue_backend_class, "spark.master", "tcp://localhost:7077");
+    open_up();
+    join(1, 0);
+    pass_ms(119000);
+    tell(EXECUTOR(1), CUE_EVENT(heartbeat, 1));
+    EXPECT_SENT("executor1 HEARTBEAT");
+    pass_ms(119000);
+    EXPECT_NOT_SENT("EXECUTOR_LOST");
+    pass_ms(1000);
+    EXPECT_SENT("EXECUTOR_LOST(executor=1 blames_app=true reason=\"it was silent");
+    tell(EXECUTOR(1), CUE_EVENT(task_ended, .executor = 1));
+    EXPECT_SENT("executor1 GOODBYE");
+    EXPECT_NOT_SENT("tasks");
+}
+
+Test(backend, the_loss_of_a_launched_executor_carries_how_its_process_ended) {
+    PROBE(cue_backend_class, "spark.master", "local-cluster[1,1,512]");
+    open_up();
+    EXPECT_SENT("launcher EXECUTOR_START(launch=1)");
+    join(1, 1);
+    tell(CUE_RUNTIME, CUE_EVENT(link_lost, 1, "closed"));
+    EXPECT_NOT_SENT("EXECUTOR_LOST");
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 1, "SIGSEGV"));
+    EXPECT_SENT("EXECUTOR_LOST(executor=1 blames_app=true reason=\"SIGSEGV\")");
+    EXPECT_SENT("launcher EXECUTOR_START(launch=2)");
+}
+
+Test(backend, launches_in_vain_are_bounded_and_end_with_the_last_reason) {
+    PROBE(cue_backend_class, "spark.master", "local-cluster[1,1,512]",
+          "spark.deploy.maxExecutorRetries", "2");
+    open_up();
+    for (uint32_t launch = 1; launch <= 2; launch++) {
+        tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, launch, "no such file"));
+        pass_ms(1000);
+        EXPECT_SENT("EXECUTOR_START");
+    }
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 3, "no such file"));
+    EXPECT_SENT("tasks NO_EXECUTORS");
+    EXPECT_SENT("no such file");
+    pass_ms(1000000);
+    cr_expect_str_empty(sent());
+}
