@@ -30,6 +30,7 @@ static void task_finished(cue_dag_t *self, const cue_ev_task_finished_t *end) {
     CUE_EACH(traffic, &end->report.traffic) {
         cue_dag_note_caching(self, set, end->attempt.executor, traffic);
         cue_dag_accumulate(self, traffic->updates);
+        cue_dag_note_result_blocks(self, set, traffic->written);
     }
     if (set->stage == NULL || set->is_void) return;
 
@@ -53,7 +54,7 @@ static void dispatch(cue_dag_t *self, const cue_event_t *event) {
     case CUE_EV_CANCEL: cue_dag_cancel(self, &event->cancel); break;
     case CUE_EV_RESULT_TAKEN: cue_dag_result_taken(self, &event->result_taken); break;
     case CUE_EV_WHY_ASK: cue_dag_why_asked(self, &event->why_ask); break;
-    case CUE_EV_BLOCKS_RELEASE: cue_forward(self->outbox, CUE_TASKS, event); break;
+    case CUE_EV_BLOCKS_RELEASE: cue_dag_caller_released(self, &event->blocks_release); break;
 
     case CUE_EV_TASK_FINISHED: task_finished(self, &event->task_finished); break;
     case CUE_EV_TASK_RESUBMITTED: cue_dag_task_resubmitted(self, &event->task_resubmitted); break;

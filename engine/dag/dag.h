@@ -149,6 +149,14 @@ void cue_dag_result_given_up(cue_dag_t *self, cue_dag_set_t *set,
                              const cue_ev_task_finished_t *end);
 void cue_dag_result_taken(cue_dag_t *self, const cue_ev_result_taken_t *answer);
 
+/* ---- strays.c: result blocks that the caller does not know of ---- */
+
+void cue_dag_note_result_blocks(cue_dag_t *self, const cue_dag_set_t *set,
+                                cue_block_list_t written);
+void cue_dag_caller_released(cue_dag_t *self, const cue_ev_blocks_release_t *order);
+/* For a job that is about to end. */
+void cue_dag_release_strays(cue_dag_t *self, const cue_dag_job_t *job);
+
 /* ---- commits.c: which attempt's file is a partition's ---- */
 
 void cue_dag_commit_claimed(cue_dag_t *self, const cue_ev_commit_claim_t *claim);

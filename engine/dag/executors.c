@@ -2,8 +2,9 @@
  * noticed when a child is submitted, or a reader fails to fetch.
  *
  * An executor that fails a fetch lives on, so its reports need dating. Each set carries the epoch
- * of its submission, and the epoch rises when such an executor is wiped. A set that is no newer
- * than the one whose failure wiped it can neither place output on it nor wipe it again. */
+ * of its submission, which rises with each loss and each completed map stage. A set that is no
+ * newer than the one whose failure wiped an executor can neither place output on it nor wipe it
+ * again. */
 #include "dag/dag.h"
 
 void cue_dag_executor_joined(cue_dag_t *self, const cue_ev_executor_joined_t *joined) {
@@ -42,6 +43,7 @@ void cue_dag_executor_lost(cue_dag_t *self, uint32_t number) {
     cue_dag_executor_t *executor = cue_dag_live_executor(self, number);
     if (executor == NULL) return;
     executor->gone = true;
+    self->epoch++;
     self->cores -= executor->cores;
     CUE_SEND(self->outbox, CUE_CALLER, capacity, self->cores);
     forget_cache(self, number);

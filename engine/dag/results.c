@@ -64,6 +64,7 @@ static void deliver(cue_dag_t *self, cue_dag_job_t *job, uint32_t output,
              end->report.task, end->report.result, {holder, holder != NULL});
     set_state(job, output, holder != NULL ? CUE_RESULT_OFFERED : CUE_RESULT_DONE);
     if (holder == NULL) return;
+    job->caller_will_release = true;
     if (job->block_bytes == NULL) job->block_bytes = CUE_NEW_ARRAY(self->heap, uint64_t, job->size);
     job->block_bytes[output] = end->report.result_size;
 }

@@ -19,6 +19,7 @@ static cue_dag_set_t *add(cue_dag_t *self, cue_dag_stage_t *stage) {
                            .epoch = self->epoch,
                            .attempt = stage->next_attempt - 1,
                            .stage = stage,
+                           .job = cue_dag_oldest_job(stage)->order.job,
                            .dataset = stage->dataset,
                            .held = stage->shuffle != NULL ? stage->shuffle : stage->dataset};
     set->held->holds++;

@@ -85,6 +85,8 @@ typedef struct {
     cue_dag_dataset_t *held;    /* that, or the shuffle which they write */
     cue_link_t link;            /* among the stage's sets */
     bool is_void;               /* what it computes must not be used; see rollback.c */
+    uint64_t job;               /* that owns its result blocks */
+    bool caller_will_release;   /* those blocks; kept here once the job has ended */
 
     char *stuck_message; /* NULL unless exclusion leaves a task nowhere to run */
     uint64_t stuck_until_us;
@@ -149,7 +151,8 @@ struct cue_dag_job {
     uint64_t *block_bytes; /* by output, of results that were offered; made at first use */
     uint32_t missing, done, given_up;
     uint64_t result_bytes;
-    char *first_error; /* of those given up */
+    bool has_blocks, caller_will_release; /* of results, on executors */
+    char *first_error;                    /* of those given up */
     cue_dag_commits_t commits;
 };
 
