@@ -111,6 +111,9 @@ static void rest(void *context, cue_alarm_t *alarm) {
     cue_sim_actor_t *actor = CUE_OWNER(alarm, cue_sim_actor_t, alarm);
     if (cue_sim_put_off(world, alarm, actor->held_until_us)) return;
     if (actor->batch == 0) actor->batch = ++world->batches;
+    const cue_observer_t *observer = &world->direction.observer;
+    if (observer->heard != NULL)
+        observer->heard(observer->context, actor->address, CUE_EVENT(rest, 0));
     cue_machine_rest(&actor->machine, world->now_us);
     empty_outbox(world, actor);
     actor->batch = 0;

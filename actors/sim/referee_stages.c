@@ -112,7 +112,7 @@ static cue_recovery_path_t explain(const cue_referee_t *self, const cue_books_jo
     if (strstr(message, "partitions failed") != NULL) return CUE_PATH_JOB_GAVE_UP;
     if (strstr(message, "cannot rollback") != NULL && self->met_indeterminate && self->faults > 0)
         return CUE_PATH_JOB_NOT_ROLLED_BACK;
-    if (self->cause == CUE_EV_TICK && self->coverage.paths[CUE_PATH_SET_STUCK] > 0)
+    if (self->cause == CUE_EV_REST && self->coverage.paths[CUE_PATH_SET_STUCK] > 0)
         return CUE_PATH_JOB_ABORTED;
     CUE_EACH(stage, &job->stages) {
         if (self->cause == CUE_EV_SET_ABORTED && self->cause_set->stage == *stage)
@@ -128,14 +128,18 @@ static void check_end(cue_referee_t *self, const cue_ev_job_ended_t *end) {
     cue_books_job_t *job = CUE_BOOKED(self, job, end->job);
     CUE_RULE(self, !job->ended, "job %" PRIu64 " ended twice", end->job);
     job->ended = true;
-    cue_code_t code = cue_code_from_wire(end->code);
-    job->failed = code != CUE_OK && code != CUE_ECANCELLED;
-    cue_recovery_path_t path = code == CUE_OK           ? CUE_PATH_JOB_SUCCEEDED
-                               : code == CUE_ECANCELLED ? CUE_PATH_JOB_CANCELLED
-                                                        : explain(self, job, end->message);
+    CUE_REACHED(self, JOB_SUCCEEDED, end->code == 0);
+    CUE_REACHED(self, JOB_CANCELLED, end->code == cue_code_to_wire(CUE_ECANCELLED));
+}
+
+/* By its notice, which is sure to follow those of its stages. */
+static void check_failure(cue_referee_t *self, const cue_ev_notice_t *notice) {
+    cue_books_job_t *job = CUE_BOOKED(self, job, notice->job);
+    cue_recovery_path_t path = explain(self, job, notice->message);
+    job->failed = true;
     if (path == CUE_PATH_KINDS)
         cue_referee_object(self, "the faults do not justify the failure of job %" PRIu64 ": %s",
-                           end->job, end->message);
+                           notice->job, notice->message);
     else
         self->coverage.paths[path]++;
 }
@@ -146,7 +150,9 @@ static void note(cue_referee_t *self, const cue_ev_notice_t *notice) {
         cue_books_stage_t *stage = CUE_BOOKED(self, stage, notice->stage);
         CUE_PUSH(self->heap, &job->stages, stage);
     }
-    if (notice->kind != CUE_STAGE_ENDED || notice->code == 0) return;
+    if (notice->code == 0 || notice->code == cue_code_to_wire(CUE_ECANCELLED)) return;
+    if (notice->kind == CUE_JOB_ENDED) check_failure(self, notice);
+    if (notice->kind != CUE_STAGE_ENDED) return;
     cue_books_stage_t *stage = CUE_BOOKED(self, stage, notice->stage);
     stage->setbacks++;
     if (self->failed_holder == 0 || stage != self->cause_set->stage) return;

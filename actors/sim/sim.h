@@ -46,7 +46,8 @@ typedef struct {
 /* Sees everything, in the order that it happens. Executor N is CUE_EXECUTOR_BASE + N. */
 typedef struct {
     void *context;
-    /* A machine is about to take this event; or has just put it in its outbox. */
+    /* A machine is about to take this event; or has just put it in its outbox. A REST stands
+     * for the TICK before it too. */
     void (*heard)(void *context, cue_address_t by, const cue_event_t *event);
     void (*said)(void *context, cue_address_t to, const cue_event_t *event);
     /* A body has run. `harmed` if it met a fault, or a block that was not there. */

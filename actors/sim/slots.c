@@ -28,7 +28,8 @@ static uint64_t draw_duration_us(cue_world_t *world, const cue_sim_process_t *pr
     uint64_t duration_us = 1 + typical_us / 2 + cue_sim_below(world, typical_us);
     if (cue_sim_one_in(world, world->climate.stragglers))
         duration_us = cue_sim_any_size(world, 2 * duration_us, LONGEST_TASK_US);
-    return process->slow_until_us > world->now_us ? SLOWNESS * duration_us : duration_us;
+    if (process->slow_until_us <= world->now_us) return duration_us;
+    return CUE_MIN(SLOWNESS * duration_us, LONGEST_TASK_US);
 }
 
 static void report(cue_world_t *world, cue_sim_slot_t *slot, const cue_report_t *report) {

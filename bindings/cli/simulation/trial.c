@@ -91,7 +91,8 @@ static void build_graph(cue_trial_t *trial) {
         cue_graph_build(node, trial->engine, &trial->heap);
         if (node->dataset != NULL)
             cue_trial_draw_advice(trial, node);
-        else if (node->kind == CUE_NODE_SORT && cue_error_code() == CUE_EFAILED)
+        else if (node->kind == CUE_NODE_SORT &&
+                 cue_referee_saw_fail(trial->referee, trial->engine->next_job - 1))
             graph->count = i;
         else
             CUE_OBJECT(trial, "%s could not be built: %s", node->counter, cue_error());
