@@ -34,6 +34,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(MSGPACK REQUIRED IMPORTED_TARGET msgpack)
 pkg_check_modules(ENGINE_NEEDS REQUIRED IMPORTED_TARGET libxxhash zlib libxml-2.0)
 pkg_check_modules(ACTORS_NEED REQUIRED IMPORTED_TARGET libzmq libczmq liblz4 libxxhash)
+# CMake reads libzmq's -isystem flag one way at first and another from its cache, which would make
+# the second build compile everything again.
+set_target_properties(PkgConfig::ACTORS_NEED PROPERTIES
+                      INTERFACE_INCLUDE_DIRECTORIES "$CACHE{ACTORS_NEED_INCLUDE_DIRS}"
+                      INTERFACE_COMPILE_OPTIONS "$CACHE{ACTORS_NEED_CFLAGS_OTHER}")
 
 # A layer sees its own headers and those of the layers that it links, so includes point one way.
 function(add_layer name folder)
