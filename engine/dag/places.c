@@ -33,17 +33,22 @@ static cue_place_list_t where_preferred(const cue_dag_dataset_t *dataset, uint32
     return found != NULL ? found->places : (cue_place_list_t){0};
 }
 
-/* Leaves each executor's share with it, and returns the total. */
+/* Lists the holders, leaves each one's share with it, and returns the total. */
 static double sum_input(cue_dag_t *self, const cue_dag_dataset_t *shuffle, uint32_t reducer) {
     size_t maps = cue_dag_maps(shuffle);
     double total = 0;
     self->mark++;
+    self->holders.count = 0;
     for (size_t map = 0; map < maps; map++) {
         cue_dag_executor_t *holder = cue_map_get(&self->executors, shuffle->outputs.executors[map]);
         if (holder == NULL) continue;
+        if (holder->mark != self->mark) {
+            holder->mark = self->mark;
+            holder->reducer_bytes = 0;
+            CUE_PUSH(self->heap, &self->holders, holder);
+        }
         double bytes = shuffle->outputs.bytes[reducer * maps + map];
-        holder->reducer_bytes = bytes + (holder->mark == self->mark ? holder->reducer_bytes : 0);
-        holder->mark = self->mark;
+        holder->reducer_bytes += bytes;
         total += bytes;
     }
     return total;
@@ -55,8 +60,9 @@ static cue_place_list_t where_input_is(cue_dag_t *self, const cue_dag_dataset_t 
     if (total == 0) return (cue_place_list_t){0};
     cue_place_t *places = CUE_ARENA_ARRAY(&self->scratch, cue_place_t, REDUCER_SHARES);
     size_t count = 0;
-    CUE_EACH_VALUE(cue_dag_executor_t, holder, &self->executors) {
-        if (holder->mark != self->mark || holder->reducer_bytes * REDUCER_SHARES < total) continue;
+    CUE_EACH(item, &self->holders) {
+        const cue_dag_executor_t *holder = *item;
+        if (holder->reducer_bytes * REDUCER_SHARES < total) continue;
         bool known = false;
         for (size_t i = 0; i < count; i++)
             known = known || strcmp(places[i].host, holder->peer.host) == 0;

@@ -193,6 +193,7 @@ typedef struct {
     uint64_t mark;
     cue_arena_t scratch; /* lasts until the next set has been sent, or the step ends */
     CUE_VECTOR(cue_dag_dataset_t *) walked;
+    CUE_VECTOR(cue_dag_executor_t *) holders;
     cue_dag_stages_t found;
     CUE_VECTOR(cue_dag_span_t) spans;
 } cue_dag_t;

@@ -156,6 +156,7 @@ Test(rollback, another_job_s_running_reader_starts_again) {
     pass_ms(200);
     succeed(unaware, 0, C);
     cr_assert_eq(COUNT(job_result), 0);
+    cr_assert_eq(NTH(stage_cancel, 0)->stage, unaware->stage);
     complete(NEXT_SET(0, "0 1"), C);
     NEXT_SET(1, "0 1");
     spread(NEXT_SET(2, "0 1"));
