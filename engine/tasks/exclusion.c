@@ -100,7 +100,7 @@ bool cue_exclusion_bars_task(const cue_tasks_t *self, const cue_taskset_t *set,
 
 bool cue_exclusion_rules_out(const cue_tasks_t *self, const cue_taskset_t *set,
                              const cue_executor_view_t *executor, uint32_t index) {
-    return cue_roster_is_banned(executor) || cue_exclusion_covers_set(self, set, executor) ||
+    return cue_roster_is_banned(self, executor) || cue_exclusion_covers_set(self, set, executor) ||
            cue_exclusion_bars_task(self, set, executor, index);
 }
 

@@ -3,7 +3,7 @@
 #include "tasks/tasks.h"
 
 cue_flight_t *cue_flight_find(const cue_tasks_t *self, uint32_t executor, uint64_t task) {
-    cue_flight_t *flight = cue_map_get(&self->flights, task);
+    cue_flight_t *flight = cue_ring_find(&self->flights, task);
     return flight != NULL && flight->executor->number == executor ? flight : NULL;
 }
 
@@ -121,7 +121,7 @@ void cue_flight_launch(cue_tasks_t *self, cue_taskset_t *set, cue_executor_view_
                              .speculative = find.speculative,
                              .booked = booked,
                              .started = booked && !self->acks};
-    cue_map_put(self->heap, &self->flights, flight->task, flight);
+    cue_ring_add(self->heap, &self->flights, flight->task, flight);
     cue_chain_append(&set->flights, &flight->set_link);
     cue_chain_append(&executor->flights, &flight->executor_link);
     cue_lookahead_estimate(self, flight);
@@ -156,7 +156,7 @@ static void unlink_flight(cue_tasks_t *self, cue_flight_t *flight) {
     cue_flight_t **link = &set->tasks[flight->index].flights;
     while (*link != flight) link = &(*link)->sibling;
     *link = flight->sibling;
-    cue_map_remove(&self->flights, flight->task);
+    cue_ring_remove(&self->flights, flight->task);
     cue_chain_remove(&set->flights, &flight->set_link);
     cue_chain_remove(&flight->executor->flights, &flight->executor_link);
     set->share.load_ns -= flight->load_ns;

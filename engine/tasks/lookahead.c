@@ -6,6 +6,7 @@ enum {
     LONGEST_LOOKAHEAD_US = 60 * 1000 * 1000,
     PATIENCE = 5, /* lookaheads that a queued task may wait */
     DEEPEST_PER_SLOT = 1024,
+    SHALLOWER_BESIDE_RIVALS = 4,
     LEAST_ESTIMATE_NS = 1000, /* run times come in whole microseconds */
     SMOOTHING = 8,            /* a run moves the mean by one part in this many */
     UNUSED_PACES_KEPT = 1024
@@ -71,11 +72,15 @@ void cue_lookahead_estimate(const cue_tasks_t *self, cue_flight_t *flight) {
     flight->load_ns = flight->brief ? pace->mean_ns : self->lookahead_ns;
 }
 
-/* Only the slots that run short tasks will get to the queue in time. */
+/* Only the slots that run short tasks will get to the queue in time. A slot that a long task leaves
+ * serves the queue until that is empty, so the queue is kept shallow where that slot is wanted. */
 static bool has_room(const cue_tasks_t *self, const cue_executor_view_t *executor) {
-    return executor->free_cores == 0 && !executor->paused &&
-           executor->queued_ns < self->lookahead_ns * executor->brief &&
-           executor->queued < DEEPEST_PER_SLOT * executor->brief && cue_roster_is_usable(executor);
+    uint64_t budget_ns = self->lookahead_ns * executor->brief;
+    if (executor->brief < executor->cores && self->orders[CUE_OF_RIVALS].count > 0)
+        budget_ns /= SHALLOWER_BESIDE_RIVALS;
+    return executor->free_cores == 0 && !executor->paused && executor->queued_ns < budget_ns &&
+           executor->queued < DEEPEST_PER_SLOT * executor->brief &&
+           cue_roster_is_usable(self, executor);
 }
 
 static bool has_credit(const cue_tasks_t *self, const cue_pace_t *pace,

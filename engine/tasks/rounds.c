@@ -76,7 +76,7 @@ static void meet_newcomers(cue_tasks_t *self) {
 static void keep_open_offers(cue_tasks_t *self) {
     self->open_offers = 0;
     CUE_EACH(offer, &self->offers)
-        if (cue_roster_is_usable(*offer) && is_open(self, *offer))
+        if (cue_roster_is_usable(self, *offer) && is_open(self, *offer))
             self->offers.items[self->open_offers++] = *offer;
     self->offers.count = self->open_offers;
 }

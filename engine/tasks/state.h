@@ -18,6 +18,7 @@
 #include "base/random.h"
 #include "config/settings.h"
 #include "tasks/ranking.h"
+#include "tasks/ring.h"
 
 enum { CUE_LEVELS = CUE_ANY + 1 };
 
@@ -244,7 +245,7 @@ typedef struct {
     size_t sets_with_faults;
     uint32_t fewest_cpus; /* that any set has asked for */
 
-    cue_map_t flights;
+    cue_ring_t flights;
     cue_flight_t *spare_flights;
     uint64_t launches;
 

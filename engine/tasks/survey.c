@@ -49,7 +49,7 @@ void cue_survey_send(cue_tasks_t *self) {
 }
 
 void cue_survey_mark(cue_tasks_t *self, uint64_t task) {
-    const cue_flight_t *flight = cue_map_get(&self->flights, task);
+    const cue_flight_t *flight = cue_ring_find(&self->flights, task);
     if (flight == NULL || !may_be_copied(flight)) return;
     cue_taskset_t *set = flight->set;
     set->tasks[flight->index].marked = true;

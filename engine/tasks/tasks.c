@@ -95,7 +95,7 @@ static void claim_commit(cue_tasks_t *self, const cue_ev_commit_ask_t *ask) {
 }
 
 static void kill_task(cue_tasks_t *self, uint64_t task) {
-    const cue_flight_t *flight = cue_map_get(&self->flights, task);
+    const cue_flight_t *flight = cue_ring_find(&self->flights, task);
     if (flight != NULL) cue_flight_kill(self, flight, CUE_KILLED_ON_REQUEST);
 }
 

@@ -33,11 +33,13 @@ void cue_roster_know(cue_tasks_t *self, cue_executor_view_t *executor);
 void cue_roster_forget(cue_tasks_t *self, cue_executor_view_t *executor);
 void cue_roster_list_idle(cue_tasks_t *self, cue_executor_view_t *executor);
 
-static inline bool cue_roster_is_banned(const cue_executor_view_t *executor) {
-    return executor->excluded || executor->host->excluded;
+static inline bool cue_roster_is_banned(const cue_tasks_t *self,
+                                        const cue_executor_view_t *executor) {
+    return self->bans.count > 0 && (executor->excluded || executor->host->excluded);
 }
-static inline bool cue_roster_is_usable(const cue_executor_view_t *executor) {
-    return !executor->lost && !executor->draining && !cue_roster_is_banned(executor);
+static inline bool cue_roster_is_usable(const cue_tasks_t *self,
+                                        const cue_executor_view_t *executor) {
+    return !executor->lost && !executor->draining && !cue_roster_is_banned(self, executor);
 }
 
 /* ---- order.c: pools, and which set comes first ---- */

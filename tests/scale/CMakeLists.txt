@@ -1,0 +1,2 @@
+add_executable(scale scale.c)
+target_link_libraries(scale cue_engine)
