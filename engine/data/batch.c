@@ -108,9 +108,9 @@ static int fold(cue_batch_t *self, uint64_t *slot, cue_bytes_t key, cue_bytes_t 
     return 0;
 }
 
-static int combine(cue_batch_t *self, cue_bytes_t key, cue_bytes_t value) {
-    if (2 * self->count >= self->slot_count && grow_table(self) != 0) return CUE_ENOMEM;
-    uint64_t hash = cue_hash_key(key), tag = tag_of(hash);
+static int combine(cue_batch_t *self, uint64_t hash, cue_bytes_t key, cue_bytes_t value) {
+    if (4 * self->count >= 3 * self->slot_count && grow_table(self) != 0) return CUE_ENOMEM;
+    uint64_t tag = tag_of(hash);
     size_t mask = self->slot_count - 1, at = hash & mask;
     for (; self->slots[at] != 0; at = (at + 1) & mask) {
         if ((self->slots[at] & ~OFFSET_MASK) != tag) continue;
@@ -124,8 +124,61 @@ static int combine(cue_batch_t *self, cue_bytes_t key, cue_bytes_t value) {
     return 0;
 }
 
+/* ---- A table too large for the processor's cache ----
+ * Each record would wait for memory twice, for its slot and for its item. So small records are held
+ * back, and the memory of many is asked for at once. */
+
+enum { CACHED_SLOTS = 4096, MOST_HELD = 64, HELD_BYTES = 48 };
+
+struct cue_held_record {
+    uint64_t hash;
+    cue_item_head_t head;
+    uint8_t bytes[HELD_BYTES];
+};
+
+static void prefetch_item(const cue_batch_t *self, uint64_t hash) {
+    size_t mask = self->slot_count - 1, at = hash & mask;
+    while (self->slots[at] != 0 && (self->slots[at] & ~OFFSET_MASK) != tag_of(hash))
+        at = (at + 1) & mask;
+    const uint8_t *item = self->items.items + (self->slots[at] & OFFSET_MASK);
+    __builtin_prefetch(item);
+    __builtin_prefetch(item + 32); /* it may straddle two cache lines */
+}
+
+static int combine_held(cue_batch_t *self) {
+    size_t count = self->held_count;
+    self->held_count = 0;
+    for (size_t i = 0; i < count; i++) prefetch_item(self, self->held[i].hash);
+    int code = 0;
+    for (size_t i = 0; i < count && code == 0; i++) {
+        const cue_held_record_t *held = &self->held[i];
+        code = combine(self, held->hash, cue_bytes(held->bytes, held->head.key_size),
+                       cue_bytes(held->bytes + held->head.key_size, held->head.value_size));
+    }
+    return code;
+}
+
+static int combine_soon(cue_batch_t *self, cue_bytes_t key, cue_bytes_t value) {
+    uint64_t hash = cue_hash_key(key);
+    if (self->slot_count <= CACHED_SLOTS || key.size + value.size > HELD_BYTES) {
+        int code = self->held_count > 0 ? combine_held(self) : 0;
+        return code != 0 ? code : combine(self, hash, key, value);
+    }
+    if (self->held == NULL)
+        self->held = cue_body_alloc(self->combiner.body, MOST_HELD * sizeof *self->held);
+    if (self->held == NULL) return CUE_ENOMEM;
+    __builtin_prefetch(&self->slots[hash & (self->slot_count - 1)]);
+    cue_held_record_t *held = &self->held[self->held_count++];
+    held->hash = hash;
+    held->head = (cue_item_head_t){(uint32_t)key.size, (uint32_t)value.size};
+    cue_put_bytes(cue_put_bytes(held->bytes, key), value);
+    return self->held_count == MOST_HELD ? combine_held(self) : 0;
+}
+
+/* ---- The batch ---- */
+
 int cue_batch_add(cue_batch_t *self, cue_bytes_t key, cue_bytes_t value) {
-    if (self->combiner.call != NULL) return combine(self, key, value);
+    if (self->combiner.call != NULL) return combine_soon(self, key, value);
     cue_body_t *body = self->combiner.body;
     size_t size = sizeof(cue_item_head_t) + key.size + value.size;
     if (!CUE_TRY_RESERVE(body->heap, &self->items, size)) return cue_body_no_memory(body);
@@ -137,6 +190,8 @@ int cue_batch_add(cue_batch_t *self, cue_bytes_t key, cue_bytes_t value) {
 
 int cue_batch_list(cue_batch_t *self) {
     cue_body_t *body = self->combiner.body;
+    int code = combine_held(self);
+    if (code != 0) return code;
     free_table(self);
     self->entries = cue_try_resize(body->heap, NULL, 2 * self->count * sizeof *self->entries);
     if (self->entries == NULL) return cue_body_no_memory(body);
@@ -154,6 +209,8 @@ void cue_batch_clear(cue_batch_t *self) {
 
 void cue_batch_free(cue_batch_t *self) {
     cue_batch_clear(self);
+    cue_free(self->held);
+    self->held = NULL;
     CUE_VECTOR_FREE(&self->items);
     CUE_VECTOR_FREE(&self->combiner.scratch);
 }

@@ -13,6 +13,8 @@ typedef struct {
     const uint8_t *item;
 } cue_entry_t;
 
+typedef struct cue_held_record cue_held_record_t;
+
 /* Starts as zeros but for the body, call and partition of its combiner. */
 typedef struct {
     cue_task_t combiner; /* its call is NULL if equal keys stay apart */
@@ -20,6 +22,8 @@ typedef struct {
     size_t count;
     uint64_t *slots; /* the hash table, while combining */
     size_t slot_count;
+    cue_held_record_t *held; /* added, but not yet combined or counted */
+    size_t held_count;
     cue_entry_t *entries; /* once listed: `count` of them, and as many again to sort with */
 } cue_batch_t;
 

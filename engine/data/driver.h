@@ -61,5 +61,6 @@ int cue_output_begin(cue_output_t *output, cue_io_t *io, const char *folder, cue
 /* Makes the folder appear, whole, with the file that tasks[i] wrote for partitions[i]. */
 int cue_output_publish(const cue_output_t *output, cue_io_t *io, const uint32_t *partitions,
                        const uint64_t *tasks, size_t count, cue_error_t *error);
-/* Removes what is left in staging, published or not, so that a late attempt can write nothing. */
+/* Removes what is left in staging, published or not, so that a late attempt can write nothing.
+ * Frees the two paths. */
 void cue_output_end(cue_output_t *output, cue_io_t *io);

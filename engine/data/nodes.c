@@ -1,9 +1,18 @@
 #include "dag/lineage.h"
 #include "data/flow.h"
 
+/* GCC would store the record as words and load it as vectors, which stalls on every record. */
+#ifdef __x86_64__
+__attribute__((target("general-regs-only"), noinline))
+#endif
+static int
+apply(cue_task_t *task, cue_bytes_t key, cue_bytes_t value) {
+    return task->call->function.map(task, (cue_record_t){key, value});
+}
+
 static int call_map(cue_outlet_t *inlet, cue_bytes_t key, cue_bytes_t value) {
     cue_task_t *task = &((cue_node_t *)inlet)->task;
-    return cue_task_judge(task, task->call->function.map(task, (cue_record_t){key, value}));
+    return cue_task_judge(task, apply(task, key, value));
 }
 
 static cue_node_t *new_node(cue_body_t *body, const cue_step_t *step, uint32_t partition) {

@@ -1,4 +1,6 @@
+#include "live/files.h"
 #include "rig.h"
+#include <errno.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -59,6 +61,12 @@ Test(output, a_write_that_the_system_refuses_is_named_and_leaves_no_file) {
     cr_assert_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
     assert_has(rig.last->failure.items->message, "File too large");
     cr_assert_str_eq(names_in(output.staging), "");
+}
+
+Test(output, a_full_disk_is_named_as_such) {
+    errno = ENOSPC;
+    cr_assert_eq(cue_files_refused(&rig.error, CUE_ESYSTEM, "write", "part"), CUE_ESYSTEM);
+    assert_has(rig.error.message, "the disk is full");
 }
 
 static bool try_to_save(dataset_t dataset) {

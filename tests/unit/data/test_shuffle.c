@@ -87,6 +87,29 @@ Test(shuffle, combining_gives_each_key_once_under_any_budget) {
     }
 }
 
+/* The values of keys 0 to 9,999 are "a", then the argument, too long to be held back, then "c". */
+static int three_values(cue_task_t *task) {
+    cue_number_t room;
+    int code = 0;
+    for (int64_t i = 0; i < 10000 && code == 0; i++) {
+        code = cue_emit(task, cue_int(&room, i), text("a"));
+        if (code == 0) code = cue_emit(task, cue_int(&room, i), cue_task_argument(task));
+        if (code == 0) code = cue_emit(task, cue_int(&room, i), text("c"));
+    }
+    return code;
+}
+
+Test(shuffle, a_large_table_combines_short_and_long_values_in_order) {
+    REGISTER(PARTITION, partition, three_values);
+    dataset_t made = generate("three_values", 1);
+    recipe_of(made)->call.argument = text(cue_format(&rig.heap, "%060d", 0));
+    rows_t rows = collect(shuffle(made, 2, (cue_shuffle_t){.combine = {CUE_CONCAT}}));
+    cue_bytes_t expected = text(cue_format(&rig.heap, "a%060dc", 0));
+    size_t right = 0;
+    CUE_EACH(row, &rows) right += cue_same_bytes(row->record.value, expected);
+    cr_assert(right == 10000 && rows.count == 10000);
+}
+
 static int by_length(cue_bytes_t a, cue_bytes_t b) { return (a.size > b.size) - (a.size < b.size); }
 
 static int shortest(cue_task_t *task, cue_total_t *total, cue_bytes_t value) {
