@@ -54,10 +54,6 @@ def wall_ms(_: Workload, run: Run) -> float:
     return run.wall_seconds * 1000
 
 
-def verdict(met: bool, goal: str) -> str:
-    return f"{'met' if met else 'MISSED'}: {goal}"
-
-
 @dataclass(frozen=True)
 class Suite:
     runs: int
@@ -66,6 +62,10 @@ class Suite:
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
+
+    def verdict(self, met: bool, goal: str) -> str:
+        """The goals are for the full sizes; below them, the JVM has not even warmed up."""
+        return f"{'met' if met else 'MISSED'}: {goal}" if self.scale >= 1 else "not judged"
 
     def items(self, name: str, count: int, master: str = "local[2]") -> Workload:
         count = self.scaled(count)
@@ -106,7 +106,7 @@ class Suite:
             return
         spark = measure(engines.spark_command, theirs or ours)
         ratio = stagecue.median / spark.median if value is rate else spark.median / stagecue.median
-        outcome = verdict(ratio >= goal, f"{goal}x")
+        outcome = self.verdict(ratio >= goal, f"{goal}x")
         print(ROW.format(title, stagecue.text(unit), spark.text(unit), f"{ratio:.1f}x", outcome))
 
     def cold(self) -> None:
@@ -130,6 +130,13 @@ class Suite:
     def wordcount(self) -> None:
         self.compare(f"word count, {size_text(self.words)}", work_ms, 5, self.words)
 
+    def under_budget(self, title: str, work: Workload) -> None:
+        work = replace(work, conf="stagecue.shuffle.memory=128m")
+        run = engines.run(engines.stagecue_command(work), work.checksum)
+        figures = f"{run.seconds:.2f} s, peak {run.peak_mb:.0f} MB"
+        outcome = self.verdict(run.peak_mb < PEAK_GOAL_MB, f"under {PEAK_GOAL_MB} MB")
+        print(ROW.format(f"{title}, {size_text(work)}", figures, "", "", outcome))
+
     def memory(self) -> None:
         """The word count of ten copies of the corpus, and a sort of as many bytes."""
         assert self.words.corpus is not None
@@ -141,24 +148,16 @@ class Suite:
                         shutil.copyfileobj(text, out)
                     out.write(b"\n")
             checksum = self.words.checksum * 10 % checksums.MODULUS
-            under_budget("word count", Workload("wordcount", checksum, corpus=large))
+            self.under_budget("word count", Workload("wordcount", checksum, corpus=large))
         finally:
             large.unlink()
         count = self.scaled(10**9 // PAIR_BYTES)
-        under_budget("sort", Workload("sort", checksums.of_pairs(count), count))
+        self.under_budget("sort", Workload("sort", checksums.of_pairs(count), count))
 
 
 def size_text(work: Workload) -> str:
     size = work.corpus.stat().st_size if work.corpus else (work.count or 0) * PAIR_BYTES
     return f"{size / 1e6:,.0f} MB"
-
-
-def under_budget(title: str, work: Workload) -> None:
-    work = replace(work, conf="stagecue.shuffle.memory=128m")
-    run = engines.run(engines.stagecue_command(work), work.checksum)
-    figures = f"{run.seconds:.2f} s, peak {run.peak_mb:.0f} MB"
-    outcome = verdict(run.peak_mb < PEAK_GOAL_MB, f"under {PEAK_GOAL_MB} MB")
-    print(ROW.format(f"{title}, {size_text(work)}", figures, "", "", outcome))
 
 
 def run_program(name: str) -> None:

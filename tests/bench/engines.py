@@ -31,7 +31,7 @@ class Workload:
 class Run:
     seconds: float  # of the work, as the program timed it
     wall_seconds: float  # from start to exit
-    peak_mb: float  # resident, of the largest process
+    peak_mb: float  # resident, of the largest process; never below this script's own
 
 
 def stagecue_command(work: Workload) -> list[str]:
