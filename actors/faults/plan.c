@@ -38,8 +38,10 @@ static bool expect(parser_t *self, const char *phrase, const char *wanted) {
 static bool take_number(parser_t *self, uint64_t least, uint64_t most, uint64_t *number) {
     cue_span_t rest = self->rest;
     cue_span_take_while(&rest, BLANKS);
-    if (!cue_parse_unsigned(cue_span_take_until(&rest, " \t%"), number)) return false;
-    if (*number < least || *number > most) return false;
+    uint64_t parsed;
+    if (!cue_parse_unsigned(cue_span_take_until(&rest, " \t%"), &parsed)) return false;
+    if (parsed < least || parsed > most) return false;
+    *number = parsed;
     self->rest = rest;
     return true;
 }
