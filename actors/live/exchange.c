@@ -28,8 +28,11 @@ static int check_descriptors(cue_error_t *error) {
             count == 0 ? open("/", O_PATH | O_CLOEXEC) : fcntl(taken[0], F_DUPFD_CLOEXEC, 0);
         if (taken[count] < 0) break;
     }
+    int cause = errno;
     for (int i = 0; i < count; i++) close(taken[i]);
     if (count == DESCRIPTORS_WANTED) return 0;
+    if (cause != EMFILE)
+        return cue_error_set(error, CUE_ESYSTEM, "cannot open a descriptor: %s", strerror(cause));
     return cue_error_set(error, CUE_ESYSTEM,
                          "an engine needs %d free file descriptors, and there are %d (ulimit -n)",
                          DESCRIPTORS_WANTED, count);

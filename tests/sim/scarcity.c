@@ -4,6 +4,7 @@
 #include "refusals.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <stagecue.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +33,20 @@ static int count_entries(const char *path) {
     while (readdir(folder) != NULL) count++;
     closedir(folder);
     return count - 2;
+}
+
+/* A thread of czmq's closes an actor's pipe a moment after the actor has gone. */
+static bool descriptors_are_closed(void) {
+    static int fewest = INT_MAX;
+    for (int waited_ms = 0; waited_ms < HANG_S * 1000 / 2; waited_ms++) {
+        int count = count_entries("/proc/self/fd");
+        if (count <= fewest) {
+            fewest = count;
+            return true;
+        }
+        usleep(1000);
+    }
+    return false;
 }
 
 static int weigh(cue_task_t *task, cue_record_t line) {
@@ -91,7 +106,6 @@ static void remove_output(bool is_saved) {
 
 /* Says whether the nth call came. */
 static bool run(refusal_t calls, int *failures) {
-    int descriptors = count_entries("/proc/self/fd");
     bool is_saved = false;
     alarm(HANG_S);
     refuse(calls, nth, lasting);
@@ -104,7 +118,7 @@ static bool run(refusal_t calls, int *failures) {
 
     require(came || code == 0, "it failed by itself");
     require(count_entries("scratch") == 0, "scratch files are left");
-    require(count_entries("/proc/self/fd") == descriptors, "a descriptor is left open");
+    require(descriptors_are_closed(), "a descriptor is left open");
     remove_output(is_saved);
     *failures += code != 0;
     return came;
