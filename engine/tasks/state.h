@@ -260,5 +260,6 @@ typedef struct {
     cue_tasksets_t turns;
 
     bool wants_full_round, wants_needs_review;
+    CUE_VECTOR(cue_ev_why_ask_t) questions; /* to answer after that round */
     uint64_t revive_at_us, survey_at_us, warn_at_us;
 } cue_tasks_t;

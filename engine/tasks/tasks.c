@@ -99,6 +99,14 @@ static void kill_task(cue_tasks_t *self, uint64_t task) {
     if (flight != NULL) cue_flight_kill(self, flight, CUE_KILLED_ON_REQUEST);
 }
 
+/* A round that is about to run would make the answer stale. */
+static void ask_why(cue_tasks_t *self, const cue_ev_why_ask_t *ask) {
+    if (self->wants_full_round && !self->by_hand)
+        CUE_PUSH(self->heap, &self->questions, *ask);
+    else
+        cue_why_answer(self, ask);
+}
+
 /* Clears a timer that has run out. */
 static bool is_due(const cue_tasks_t *self, uint64_t *timer_us) {
     if (*timer_us > self->now_us) return false;
@@ -136,6 +144,8 @@ static void rest(cue_tasks_t *self) {
         cue_round_over_all(self);
     }
     cue_lookahead_top_up(self);
+    CUE_EACH(ask, &self->questions) cue_why_answer(self, ask);
+    self->questions.count = 0;
 
     cue_order_refresh(self);
     const cue_settings_t *settings = self->settings;
@@ -166,7 +176,7 @@ static void dispatch(cue_tasks_t *self, const cue_event_t *event) {
     case CUE_EV_STAGE_CANCEL: cue_taskset_cancel_stage(self, event->stage_cancel.stage); break;
     case CUE_EV_PARTITION_DONE: cue_taskset_partition_done(self, &event->partition_done); break;
     case CUE_EV_TASK_KILL: kill_task(self, event->task_kill.task); break;
-    case CUE_EV_WHY_ASK: cue_why_answer(self, &event->why_ask); break;
+    case CUE_EV_WHY_ASK: ask_why(self, &event->why_ask); break;
     case CUE_EV_COMMIT_ANSWER:
     case CUE_EV_BLOCKS_RELEASE: cue_forward(self->outbox, CUE_BACKEND, event); break;
 
