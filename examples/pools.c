@@ -50,6 +50,8 @@ int main(int argc, char **argv) {
     cue_conf_listen(conf, CUE_DETAIL_WARNINGS, cue_print_notice, stderr);
 
     int code = cue_conf_parse_args(conf, &argc, argv);
+    /* The tasks only sleep, and a single slot could not be shared. */
+    if (cue_conf_get(conf, "spark.master") == NULL) cue_conf_set(conf, "spark.master", "local[4]");
     if (code == 0) code = compete(conf, "FIFO");
     if (code == 0) code = compete(conf, "FAIR");
     if (code != 0) fprintf(stderr, "pools: %s\n", cue_error());

@@ -74,9 +74,9 @@ static int ask(cue_engine_t *engine, question_t *question) {
 }
 
 static const char *describe(cue_job_state_t state) {
-    if (state == CUE_JOB_NEW) return "The job has not been started.";
-    return state == CUE_JOB_DECIDED ? "The job has no more tasks to run, and is about to end."
-                                    : "The job has ended.";
+    if (state == CUE_JOB_NEW) return "the job has not been started";
+    return state == CUE_JOB_DECIDED ? "the job has no more tasks to run, and is about to end"
+                                    : "the job has ended";
 }
 
 int cue_job_why(cue_job_t *job, char *sentence, size_t capacity) {

@@ -4,9 +4,9 @@
 
 #include "job.h"
 #include "live/clock.h"
+#include "live/threads.h"
 #include <errno.h>
 #include <semaphore.h>
-#include <signal.h>
 
 /* A wait of a year or more is taken to have no end, so that no deadline can overflow. */
 #define LONGEST_WAIT_MS (INT64_C(365) * 86400 * 1000)
@@ -158,16 +158,9 @@ static void *help(void *context) {
 
 int cue_helper_start(cue_engine_t *engine, cue_error_t *error) {
     if (engine->has_helper || is_threadless(engine)) return 0;
-    /* The program's signals must go to the program's threads. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int number = pthread_create(&engine->helper, NULL, help, engine);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (number != 0)
-        return cue_error_set(error, CUE_ESYSTEM, "cannot start a thread: %s", strerror(number));
-    engine->has_helper = true;
-    return 0;
+    int code = cue_thread_start(&engine->helper, help, engine, error);
+    engine->has_helper = code == 0;
+    return code;
 }
 
 void cue_helper_stop(cue_engine_t *engine) {

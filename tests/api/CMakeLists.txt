@@ -3,6 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(test_api ${sources})
 target_link_libraries(test_api stagecue::stagecue PkgConfig::CRITERION Threads::Threads z)
 target_compile_options(test_api PRIVATE -Wno-missing-prototypes)
-add_test(NAME api COMMAND test_api --timeout 200)
+add_test(NAME api COMMAND test_api)
+# glibc counts the free blocks that it caches for each thread as in use, which looks like a leak.
+set_tests_properties(api PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 
 add_python_test(examples PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

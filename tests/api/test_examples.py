@@ -70,6 +70,16 @@ class Examples(InFolder):
         parts = sorted((self.folder / "out").glob("part-*"))
         self.assertEqual(b"".join(map(Path.read_bytes, parts)), shell('sort "$@"', *TEXTS))
 
+    def test_a_full_disk_fails_the_sort_and_leaves_nothing(self):
+        if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0:
+            self.skipTest("no mount namespace can be made here")
+        script = 'mount -t tmpfs -o size=32k none "$0" && { "$@"; echo $?; ls -A "$0"; }'
+        sort = [Path(os.environ["PROGRAMS"]) / "sort", *TEXTS, self.folder / "out"]
+        command = ["unshare", "-rm", "sh", "-c", script, self.folder, *sort]
+        done = subprocess.run(command, capture_output=True, timeout=120)
+        self.assertIn(b"No space left on device", done.stderr)
+        self.assertEqual(done.stdout, b"1\n")
+
     def test_pagerank_agrees_with_a_plain_loop(self):
         links = [(page, page * step % 31) for page in range(30) for step in range(2, page % 5 + 2)]
         degree = Counter(source for source, _ in links)
@@ -91,7 +101,7 @@ class Examples(InFolder):
         self.assertEqual(lines[26], b"27\t111")
 
     def test_pools_lets_the_short_job_pass_only_under_fair(self):
-        lines = run("pools", "--master", "local[1]").stdout.decode().splitlines()
+        lines = run("pools").stdout.decode().splitlines()
         ends = [line.split()[1] for line in lines if line.endswith("has finished")]
         self.assertEqual(ends, ["batch", "interactive", "interactive", "batch"])
 

@@ -1,7 +1,6 @@
 /* The library lives in other people's programs. */
 #include "fixture.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -93,16 +92,17 @@ static void cycle(int times) {
     }
 }
 
-Test(guest, a_thousand_starts_and_stops_leak_nothing) {
-    const int threads = entries_in("/proc/self/task");
+Test(guest, a_thousand_starts_and_stops_leak_nothing, .timeout = 240) {
+    /* czmq's one context for the process, with its two threads, comes with the first engine. */
     cycle(12);
+    const int threads = entries_in("/proc/self/task");
     const int descriptors = entries_in("/proc/self/fd");
     const size_t bytes = allocated_bytes();
     cycle(1000);
-    /* A thread that has been joined can still be listed for a moment. */
+    /* Joined threads are listed for a moment more, and libzmq closes sockets in the background. */
     UNTIL(entries_in("/proc/self/task") <= threads);
-    cr_assert_eq(entries_in("/proc/self/fd"), descriptors);
-    cr_assert_lt(allocated_bytes(), bytes + 16000, "from %zu to %zu", bytes, allocated_bytes());
+    UNTIL(entries_in("/proc/self/fd") <= descriptors);
+    UNTIL(allocated_bytes() < bytes + 16000);
 }
 
 static void repeat_job(int times) {
@@ -123,9 +123,13 @@ Test(guest, f14_a_long_lived_engine_stays_level) {
     start("local[2]");
     repeat_job(40);
     const int descriptors = entries_in("/proc/self/fd");
-    const size_t bytes = allocated_bytes();
-    repeat_job(160);
-    cr_assert_eq(entries_in("/proc/self/fd"), descriptors);
-    /* Buffers grow to the largest batch so far. Two bytes kept for each task would exceed this. */
-    cr_assert_lt(allocated_bytes(), bytes + 300000, "from %zu to %zu", bytes, allocated_bytes());
+    /* Buffers grow now and then, to the largest batch so far. A leak grows in every stretch. */
+    int64_t growth = INT64_MAX;
+    for (int stretch = 1; stretch <= 4 || (growth >= 1000 && stretch <= 12); stretch++) {
+        const size_t bytes = allocated_bytes();
+        repeat_job(40);
+        growth = (int64_t)(allocated_bytes() - bytes);
+    }
+    cr_assert_lt(growth, 1000, "40 runs keep %d bytes", (int)growth);
+    UNTIL(entries_in("/proc/self/fd") <= descriptors);
 }

@@ -239,8 +239,8 @@ static void *run_many(void *shared) {
     return NULL;
 }
 
-Test(jobs, many_threads_build_on_one_dataset_at_once) {
-    start("local[3]");
+static void run_from_many_threads(const char *master) {
+    start(master);
     cue_dataset_t *shared =
         cue_dataset_cache(cue_shuffle(cue_range(engine, 0, 100, 4), 4), CUE_CACHE_MEMORY);
     pthread_t threads[16];
@@ -248,4 +248,27 @@ Test(jobs, many_threads_build_on_one_dataset_at_once) {
         pthread_create(&threads[i], NULL, run_many, shared);
     for (size_t i = 0; i < LENGTH(threads); i++) pthread_join(threads[i], NULL);
     cr_assert_eq(right_answers, 16 * 25);
+}
+
+Test(jobs, many_threads_build_on_one_dataset_at_once) { run_from_many_threads("local[3]"); }
+
+/* ---- Under the simulator, which moves only while a caller waits ---- */
+
+Test(jobs, many_threads_take_turns_to_move_a_simulation) { run_from_many_threads("sim[2,2]"); }
+
+Test(jobs, polling_moves_a_simulation_and_its_callbacks) {
+    start("sim[2,2]");
+    int code = 1;
+    cue_job_t *job = cue_job_new(cue_shuffle(cue_range(engine, 0, 10, 5), 2));
+    OK(cue_job_save_to(job, "out"));
+    OK(cue_job_on_end(job, note_code, &code));
+    OK(cue_job_start(job));
+    char why[200];
+    OK(cue_job_why(job, why, sizeof why));
+    HAS(why, "stage");
+    int polls = 0;
+    while (cue_job_wait(job, 0) == CUE_ETIMEOUT && polls < 1000000) polls++;
+    OK(cue_job_wait(job, 0));
+    cr_assert(polls > 0 && code == 1);
+    cue_job_destroy(&job);
 }

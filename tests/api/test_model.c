@@ -296,6 +296,11 @@ Test(model, they_agree_when_everything_spills_and_every_result_is_a_block) {
     run_seeds("local[2]", 100, 30);
 }
 
+Test(model, they_agree_on_simulated_hosts) {
+    set("spark.task.maxDirectResultSize", "200");
+    run_seeds("sim[3,2]", 300, 30);
+}
+
 Test(model, they_agree_without_lookahead) {
     set("stagecue.lookahead", "0");
     run_seeds("local", 200, 20);

@@ -179,7 +179,8 @@ CUE_API int cue_conf_set(cue_conf_t *conf, const char *key, const char *value);
 /* Reads a properties file, such as spark-defaults.conf. */
 CUE_API int cue_conf_load(cue_conf_t *conf, const char *path);
 /* Takes --master URL, --conf KEY=VALUE and --properties-file FILE out of argv, and leaves the rest
- * in order. With no such file it reads spark-defaults.conf from where Spark would, if it exists. */
+ * in order, as it does all from "--" on. With no such file it reads spark-defaults.conf from where
+ * Spark would, if it exists. */
 CUE_API int cue_conf_parse_args(cue_conf_t *conf, int *argc, char **argv);
 /* The value as it was set, or NULL. It lasts until the configuration changes. */
 CUE_API const char *cue_conf_get(const cue_conf_t *conf, const char *key);
@@ -234,9 +235,9 @@ typedef struct cue_notice {
     bool speculative;
 } cue_notice_t;
 
-/* Called one notice at a time on a thread of the engine, and never holds up scheduling. The notice
- * lasts until it returns. It must not stop the engine. All calls are over when cue_engine_stop
- * returns. */
+/* Called one notice at a time on a thread of the engine, and never holds up scheduling; warnings
+ * about settings come from within cue_engine_start. The notice lasts until it returns. It must not
+ * stop the engine, nor wait on a job. All calls are over when cue_engine_stop returns. */
 typedef void cue_listener_fn(void *context, const cue_notice_t *notice);
 typedef enum cue_detail {
     CUE_DETAIL_WARNINGS, /* warnings, injected faults and executors lost or excluded */
@@ -254,7 +255,7 @@ CUE_API void cue_print_notice(void *file, const cue_notice_t *notice);
 /* Copies the configuration. Engines share nothing; stop each before the process exits. */
 CUE_API cue_engine_t *cue_engine_start(const cue_conf_t *conf);
 /* Cancels the running jobs, waits for their functions to return, and frees the engine with its
- * datasets and scratch files. Other threads may be waiting on jobs, but not be in other calls. */
+ * datasets and scratch files. Other threads may be in calls on started jobs, but in no others. */
 CUE_API void cue_engine_stop(cue_engine_t **engine_p);
 /* The partitions of a dataset that names no number: spark.default.parallelism, or the slots. */
 CUE_API int cue_engine_parallelism(cue_engine_t *engine);
@@ -272,15 +273,16 @@ CUE_API int64_t cue_broadcast(cue_engine_t *engine, cue_bytes_t value);
 CUE_API int cue_broadcast_release(cue_engine_t *engine, int64_t id);
 
 /* Copies up to `capacity` bytes of an accumulator and returns its whole size: 0 if nothing was
- * added. It has all that the jobs which have ended added. */
+ * added, or a code if its parts could not be combined. It has all that ended jobs added. */
 CUE_API int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *buffer,
                                 size_t capacity);
-/* An accumulator that cue_count adds to, as a number. */
+/* An accumulator that cue_count adds to, as a number; or the code that cue_accumulator gives. */
 CUE_API int64_t cue_counter(cue_engine_t *engine, const char *name);
 
 /* ---- Datasets -------------------------------------------------------------------------------
  * A dataset is a recipe; nothing runs until a job asks for it. It lasts until it is released and
- * no dataset or job is built on it, or until the engine stops. 0 partitions means the default. */
+ * no dataset or job is built on it, or until the engine stops. 0 partitions means the default, and
+ * the most is 16,777,216. */
 
 /* The numbers from start up to but not including end, as cue_int keys with empty values. */
 CUE_API cue_dataset_t *cue_range(cue_engine_t *engine, int64_t start, int64_t end, int partitions);
@@ -390,18 +392,20 @@ CUE_API cue_job_t *cue_job_new(cue_dataset_t *dataset);
 CUE_API int cue_job_set(cue_job_t *job, const char *key, const char *value);
 /* Computes these partitions only, and gives them in this order. */
 CUE_API int cue_job_only(cue_job_t *job, const int *partitions, size_t count);
-/* Stops each partition after this many records. */
+/* Stops each partition after this many records, at least one. */
 CUE_API int cue_job_limit(cue_job_t *job, int64_t records);
 /* Finishes the other partitions when one of the last stage fails for good. The job still ends as
  * failed, but cue_job_next gives what succeeded and cue_job_partition_error tells of the rest. */
 CUE_API int cue_job_keep_going(cue_job_t *job);
-/* Lifts spark.driver.maxResultSize: large partitions wait on disk until they are read. */
+/* Lets the job be read while it runs, and lifts spark.driver.maxResultSize: large partitions wait
+ * on disk until they are read, and are lost if the engine stops first. */
 typedef enum cue_order { CUE_IN_ORDER, CUE_AS_FINISHED } cue_order_t;
 CUE_API int cue_job_stream(cue_job_t *job, cue_order_t order);
 /* Writes part-00000 and so on: a line a record, being the key, then a tab and the value if it is
  * not empty. The folder must not exist; it appears whole, with _SUCCESS in it, or not at all. */
 CUE_API int cue_job_save_to(cue_job_t *job, const char *folder);
-/* Called once, on a thread of the engine, when a started job has ended. It must not block. */
+/* Called once, on a thread of the engine, when a started job has ended, and before any wait on it
+ * returns. It may read or destroy that job and start others, but must not wait for them. */
 typedef void cue_job_end_fn(void *context, cue_job_t *job);
 CUE_API int cue_job_on_end(cue_job_t *job, cue_job_end_fn *callback, void *context);
 
@@ -412,8 +416,9 @@ CUE_API int64_t cue_job_id(const cue_job_t *job);
 /* Returns how the job ended, or CUE_ETIMEOUT. */
 #define CUE_FOREVER (-1)
 CUE_API int cue_job_wait(cue_job_t *job, int64_t timeout_ms);
-/* Waits for the next record. Returns 1, 0 after the last, or the code that the job failed with.
- * The record lasts until the next call, and one thread at a time may read a job. */
+/* Waits for the next record; unless the job is streamed, for its end. Returns 1, 0 after the last,
+ * or the code that the job failed with. The record lasts until the next call, and one thread at a
+ * time may read a job. */
 CUE_API int cue_job_next(cue_job_t *job, cue_record_t *record);
 /* The partition of the record last read, or -1. */
 CUE_API int cue_job_partition(const cue_job_t *job);
@@ -421,7 +426,7 @@ CUE_API int cue_job_partition(const cue_job_t *job);
 CUE_API const char *cue_job_partition_error(cue_job_t *job, int partition);
 /* Writes what the job is waiting for as a sentence, cut to fit. */
 CUE_API int cue_job_why(cue_job_t *job, char *sentence, size_t capacity);
-/* Cancels the job if it still runs. No other thread may be using it. */
+/* Cancels the job if it still runs, and waits for its callback. No other thread may be using it. */
 CUE_API void cue_job_destroy(cue_job_t **job_p);
 
 /* Each returns at once; the jobs then end with CUE_ECANCELLED. The reason may be NULL. */
