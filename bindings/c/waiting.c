@@ -11,6 +11,8 @@
 /* A wait of a year or more is taken to have no end, so that no deadline can overflow. */
 #define LONGEST_WAIT_MS (INT64_C(365) * 86400 * 1000)
 #define NO_DEADLINE UINT64_MAX
+/* Simulated time that a wait of 0 takes, or a program that polls would never get anywhere. */
+enum { POLL_US = 1000 };
 
 typedef struct {
     cue_link_t link;
@@ -130,7 +132,7 @@ bool cue_engine_await(cue_engine_t *engine, cue_condition_fn *holds, const void 
             sleep_until(engine, holds, subject, deadline_us);
         } else if (can_move(engine)) {
             uint64_t now = is_timed ? now_us(engine) : 0;
-            is_late = !advance(engine, deadline_us - CUE_MIN(now, deadline_us));
+            is_late = !advance(engine, now < deadline_us ? deadline_us - now : POLL_US);
         } else {
             sleep_until(engine, is_my_turn, &(turn_t){engine, holds, subject}, NO_DEADLINE);
         }
