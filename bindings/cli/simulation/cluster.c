@@ -69,15 +69,15 @@ static void draw_settings(cue_trial_t *trial) {
     if (cue_one_in(random, 6)) set_number(trial, "stagecue.faults.seed", cue_draw(random, 0, 9999));
 }
 
-/* A few kinds of fault at a time reach further than all of them at once, so half are left out. */
+/* A few kinds of fault at a time reach further than all of them at once, so most are left out. */
 static cue_climate_t draw_climate(cue_random_t *random) {
     cue_climate_t climate = {0};
-    climate.task_us = (uint64_t)CUE_PICK(random, 5, 50, 500, 20000, 300000);
-    climate.stragglers = (uint32_t)CUE_PICK(random, 0, 6, 40);
+    climate.task_us = (uint64_t)CUE_PICK(random, 5, 50, 500, 20000, 300000, 300000);
+    climate.stragglers = (uint32_t)CUE_PICK(random, 0, 4, 10, 40);
     climate.late_frames = (uint32_t)CUE_PICK(random, 0, 5, 30, 300);
     climate.hazards = (uint32_t)cue_random_below(random, 1U << CUE_HAZARD_KINDS);
-    if (cue_one_in(random, 3)) climate.hazards &= (uint32_t)cue_random(random);
-    climate.strikes = (uint32_t)CUE_PICK(random, 0, 2, 5, 10, 10, 25);
+    if (cue_one_in(random, 2)) climate.hazards &= (uint32_t)cue_random(random);
+    climate.strikes = (uint32_t)CUE_PICK(random, 0, 2, 5, 10, 20, 40);
     climate.strike_gap = (uint32_t)CUE_PICK(random, 5, 15, 40, 100);
     return climate;
 }

@@ -4,13 +4,13 @@
 #include "engine.h"
 #include <inttypes.h>
 
-enum { MOST_JOBS = 6, GROUPS = 3, LINE_BYTES = 18, FRAMES_FOR_A_JOB = 1000 * 1000 };
+enum { MOST_JOBS = 8, GROUPS = 3, LINE_BYTES = 18, FRAMES_FOR_A_JOB = 1000 * 1000 };
 
 typedef struct {
     cue_job_t *job; /* NULL once it has been destroyed */
     cue_node_t *node;
     uint64_t wanted; /* a bit for each partition */
-    bool is_partial, is_ordered, may_be_cancelled;
+    bool is_partial, is_ordered, may_be_cancelled, is_checked;
     int limit, group;
     const char *folder;
 } order_t;
@@ -132,7 +132,7 @@ static void read_part(cue_trial_t *trial, const order_t *order, int partition, c
     if (code != 0) CUE_OBJECT(trial, "saved output is amiss: %s", error.message);
 }
 
-static cue_rows_t read_rows(cue_trial_t *trial, const order_t *order) {
+static cue_rows_t read_rows(cue_trial_t *trial, const order_t *order, int outcome) {
     cue_rows_t rows = {0};
     if (order->folder != NULL) {
         for (int partition = 0; partition < order->node->partitions; partition++)
@@ -143,13 +143,13 @@ static cue_rows_t read_rows(cue_trial_t *trial, const order_t *order) {
     int code;
     while ((code = cue_job_next(order->job, &record)) == 1)
         add_row(trial, order, record, cue_job_partition(order->job), &rows);
-    if (code != 0) CUE_OBJECT(trial, "a result could not be read: %s", cue_error());
+    if (code != outcome) CUE_OBJECT(trial, "a result could not be read: %s", cue_error());
     return rows;
 }
 
-/* Every row that came must be one of the node's, and each partition must give enough of them. */
-static void check_rows(cue_trial_t *trial, const order_t *order) {
-    cue_rows_t got = read_rows(trial, order), *all = &order->node->rows;
+/* Every row that came must be one of the node's, and a job that succeeded gives them all. */
+static void check_rows(cue_trial_t *trial, const order_t *order, int outcome) {
+    cue_rows_t got = read_rows(trial, order, outcome), *all = &order->node->rows;
     cue_rows_sort(&got);
     cue_rows_sort(all);
     size_t matched = 0, expected = 0;
@@ -159,29 +159,11 @@ static void check_rows(cue_trial_t *trial, const order_t *order) {
         expected += order->limit == 0 || given[row->partition]++ < order->limit;
         matched += matched < got.count && cue_rows_compare(row, &got.items[matched]) == 0;
     }
-    if (matched != got.count || got.count != expected)
+    if (matched != got.count || (outcome == 0 && got.count != expected))
         CUE_OBJECT(trial,
                    "job %" PRId64 " gave %zu rows, and a sequential evaluation gives %zu; they "
                    "agree on the first %zu",
                    cue_job_id(order->job), got.count, expected, matched);
-}
-
-/* The referee has judged the failures that dag reported. */
-static void check_job(cue_trial_t *trial, const order_t *order) {
-    int code = cue_job_wait(order->job, 0);
-    if (code == 0) {
-        check_rows(trial, order);
-        if (!order->is_partial) order->node->is_computed = true;
-    } else if (code == CUE_ECANCELLED
-                   ? !order->may_be_cancelled
-                   : !cue_referee_saw_fail(trial->referee, (uint64_t)cue_job_id(order->job))) {
-        CUE_OBJECT(trial, "job %" PRId64 " had no cause to end so: %s", cue_job_id(order->job),
-                   cue_error());
-    } else if (order->folder != NULL) {
-        cue_path_info_t info;
-        trial->engine->io->ops->describe(trial->engine->io, order->folder, &info, NULL);
-        if (info.kind != CUE_PATH_MISSING) CUE_OBJECT(trial, "a failed job left %s", order->folder);
-    }
 }
 
 static void check_counters(cue_trial_t *trial) {
@@ -198,11 +180,37 @@ static void check_counters(cue_trial_t *trial) {
     }
 }
 
+/* The referee has judged the failures that dag reported. */
+static void check_job(cue_trial_t *trial, order_t *order) {
+    int code = cue_job_wait(order->job, 0);
+    if (code == CUE_ETIMEOUT || order->is_checked || !cue_trial_is_clean(trial)) return;
+    order->is_checked = true;
+    int64_t id = cue_job_id(order->job);
+    bool has_cause = code == CUE_ECANCELLED ? order->may_be_cancelled
+                                            : cue_referee_saw_fail(trial->referee, (uint64_t)id);
+    if (code != 0 && !has_cause)
+        CUE_OBJECT(trial, "job %" PRId64 " had no cause to end so: %s", id, cue_error());
+    if (code == 0 || order->folder == NULL) {
+        check_rows(trial, order, code);
+    } else {
+        cue_path_info_t info;
+        trial->engine->io->ops->describe(trial->engine->io, order->folder, &info, NULL);
+        if (info.kind != CUE_PATH_MISSING) CUE_OBJECT(trial, "a failed job left %s", order->folder);
+    }
+    if (code == 0 && !order->is_partial) order->node->is_computed = true;
+    check_counters(trial);
+}
+
 /* ---- The plot ---- */
 
+/* The newest first, since it may be the one that leans on the others' work. */
 static void await_jobs(jobs_t *self, uint64_t frames) {
-    for (order_t *order = self->orders; order < self->orders + self->count; order++)
-        if (order->job != NULL) cue_trial_await(self->trial, order->job, &frames);
+    for (int i = self->count; i-- > 0;) {
+        order_t *order = &self->orders[i];
+        if (order->job == NULL) continue;
+        cue_trial_await(self->trial, order->job, &frames);
+        check_job(self->trial, order);
+    }
 }
 
 void cue_trial_run_jobs(cue_trial_t *trial) {
@@ -224,7 +232,7 @@ void cue_trial_run_jobs(cue_trial_t *trial) {
 
     await_jobs(&self, FRAMES_FOR_A_JOB);
     for (order_t *order = self.orders; order < self.orders + self.count; order++) {
-        if (order->job != NULL && cue_trial_is_clean(trial)) check_job(trial, order);
+        if (order->job != NULL && !order->is_checked) CUE_OBJECT(trial, "a job never comes to an end");
         cue_job_destroy(&order->job);
     }
     check_counters(trial);

@@ -100,6 +100,10 @@ static void build_graph(cue_trial_t *trial) {
 }
 
 static void play_graph(cue_trial_t *trial) {
+    if (cue_one_in(&trial->random, 2)) { /* The cluster is up before anything happens to it. */
+        let_settle(trial);
+        cue_sim_set_climate(trial->world, trial->climate);
+    }
     build_graph(trial);
     if (cue_trial_is_clean(trial)) cue_trial_run_jobs(trial);
     if (!cue_trial_is_clean(trial)) return;
