@@ -2,6 +2,7 @@
 
 #include "config/values.h"
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Any further, and real Spark keys such as spark.executor.memory would pass for slips. */
@@ -48,6 +49,7 @@ const cue_setting_t *cue_setting_meant(const char *key) {
     for (size_t i = 0; i < cue_setting_count; i++) {
         const cue_setting_t *setting = &cue_setting_table[i];
         if (strcmp(without_namespace(key), without_namespace(setting->key)) == 0) return setting;
+        if (labs((long)strlen(key) - (long)strlen(setting->key)) > (long)most) continue;
         size_t distance = cue_spelling_distance(key, setting->key);
         if (distance < nearest_distance) {
             nearest_distance = distance;

@@ -1,8 +1,8 @@
 #include "live/net/service.h"
 
 #include "live/net/sockets.h"
+#include "live/threads.h"
 #include <errno.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 #include <zmq.h>
@@ -22,15 +22,9 @@ static void *serve(void *context) {
 int cue_service_start(cue_service_t *self, const char *name, cue_error_t *error) {
     self->stop = eventfd(0, EFD_CLOEXEC);
     if (self->stop < 0) return cue_socket_failed(error, "start a thread");
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int number = pthread_create(&self->thread, NULL, serve, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (number != 0) {
+    if (cue_thread_start(&self->thread, serve, self, error) != 0) {
         close(self->stop);
-        errno = number;
-        return cue_socket_failed(error, "start a thread");
+        return error->code;
     }
     pthread_setname_np(self->thread, name);
     self->running = true;
