@@ -10,6 +10,7 @@ static void blame(cue_job_t *job, cue_code_t code, const char *message) {
     char *copy = cue_try_alloc(&job->heap, size);
     job->code = copy != NULL ? code : CUE_ENOMEM;
     job->message = copy != NULL ? memcpy(copy, message, size) : "out of memory";
+    job->wants_no_results = !cue_job_gives_results(job);
 }
 
 void cue_job_needs_helper(cue_job_t *job) {

@@ -12,6 +12,7 @@
 
 #include "data/driver.h"
 #include "engine.h"
+#include <stdatomic.h>
 
 typedef enum {
     CUE_JOB_NEW,
@@ -82,7 +83,8 @@ struct cue_job {
     cue_link_t chore_link;
     bool needs_helper; /* it is among the engine's chores, or the helper is at work on it */
     cue_chain_t errands;
-    cue_heap_t helper_heap; /* only the helper uses it until the job is over */
+    atomic_bool wants_no_results; /* breaks off an errand whose holder is frozen */
+    cue_heap_t helper_heap;       /* only the helper uses it until the job is over */
     cue_output_t output;
     pthread_t caller;  /* of the callback */
     bool is_abandoned; /* its own callback destroyed it */

@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include "data/records.h"
+#include "live/net/transfer.h"
 
 /* NULL if the job does not compute that partition. */
 static cue_result_t *result_of(const cue_job_t *job, uint32_t partition) {
@@ -113,7 +114,9 @@ static void run_errand(cue_job_t *job, const cue_errand_t *errand) {
     cue_buffer_t copy = {0};
     cue_error_t error;
     cue_engine_step_out(engine);
+    cue_block_fetch_heed(&job->wants_no_results);
     int code = fetch(job, &errand->holder, block, &copy, &error);
+    cue_block_fetch_heed(NULL);
     cue_engine_step_in(engine);
 
     if (code == 0 && result->state == CUE_RESULT_AWAITED) {
@@ -125,7 +128,8 @@ static void run_errand(cue_job_t *job, const cue_errand_t *errand) {
     if (code != 0 && (code != CUE_EINPUT || !is_running))
         cue_job_abort(job, error.code, error.message);
     else if (is_running && !CUE_TELL(engine, result_taken, job->order.job,
-                                     cue_job_partition_at(job, errand->position), code == 0))
+                                     cue_job_partition_at(job, errand->position), code == 0,
+                                     code == 0 ? "" : error.message))
         cue_job_abort(job, CUE_ENOMEM, "out of memory");
 }
 

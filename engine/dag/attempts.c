@@ -112,8 +112,9 @@ void cue_dag_settle(cue_dag_t *self, cue_dag_stage_t *stage) {
     if (stage->state != CUE_STAGE_RUNNING || (stage->pending_count > 0 && stage->set != NULL))
         return;
     if (stage->job != NULL) { /* It ends well only with its job. */
+        const char *loss = stage->job->last_loss;
         if (stage->job->missing > 0 &&
-            cue_dag_fail_attempt(self, stage, "a result was lost before the driver could fetch it"))
+            cue_dag_fail_attempt(self, stage, loss != NULL ? loss : CUE_RESULT_LOST))
             cue_dag_submit(self, stage);
         return;
     }

@@ -147,6 +147,7 @@ void cue_dag_result_succeeded(cue_dag_t *self, cue_dag_set_t *set,
                               const cue_ev_task_finished_t *end);
 void cue_dag_result_given_up(cue_dag_t *self, cue_dag_set_t *set,
                              const cue_ev_task_finished_t *end);
+#define CUE_RESULT_LOST "a result was lost before the driver could fetch it"
 void cue_dag_result_taken(cue_dag_t *self, const cue_ev_result_taken_t *answer);
 
 /* ---- strays.c: result blocks that the caller does not know of ---- */

@@ -50,6 +50,7 @@ static void destroy(cue_dag_t *self, cue_dag_job_t *job) {
     cue_arena_free(&job->memory);
     cue_free(job->block_bytes);
     cue_free(job->first_error);
+    cue_free(job->last_loss);
     cue_free(job);
 }
 

@@ -103,6 +103,10 @@ void cue_dag_result_taken(cue_dag_t *self, const cue_ev_result_taken_t *answer) 
     uint32_t output;
     if (job == NULL || !find_in_state(job, answer->partition, CUE_RESULT_OFFERED, &output)) return;
     set_state(job, output, answer->taken ? CUE_RESULT_DONE : CUE_RESULT_MISSING);
-    if (!answer->taken) job->result_bytes -= job->block_bytes[output];
+    if (!answer->taken) {
+        job->result_bytes -= job->block_bytes[output];
+        cue_free(job->last_loss);
+        job->last_loss = cue_format(self->heap, CUE_RESULT_LOST ": %s", answer->cause);
+    }
     if (!end_if_complete(self, job)) cue_dag_settle(self, job->stage);
 }

@@ -153,6 +153,7 @@ struct cue_dag_job {
     uint64_t result_bytes;
     bool has_blocks, caller_will_release; /* of results, on executors */
     char *first_error;                    /* of those given up */
+    char *last_loss;                      /* why a result could not be taken */
     cue_dag_commits_t commits;
 };
 

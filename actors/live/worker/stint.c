@@ -100,10 +100,12 @@ static bool take_signal(void *context) {
     cue_stint_t *self = context;
     struct signalfd_siginfo signal;
     if (read(self->signals, &signal, sizeof signal) != sizeof signal) return false;
-    if (signal.ssi_signo == SIGTERM && !self->draining)
+    if (signal.ssi_signo == SIGTERM && !self->draining) {
         cue_exchange_post(&self->exchange, CUE_STATION_ADDRESS, CUE_EVENT(drain, 0));
-    else
+        cue_worker_say("finishing the running tasks; another SIGTERM ends them at once");
+    } else {
         end_as(self, CUE_STINT_INTERRUPTED, "it was interrupted");
+    }
     self->draining = true;
     return true;
 }

@@ -116,9 +116,9 @@ Test(results, a_result_that_can_never_be_taken_fails_the_job) {
     uint64_t job = SUBMIT(source(1));
     for (int i = 0; i < 4; i++) {
         return_block(NEXT_SET(0, "0"), 0, A, 100);
-        TELL(result_taken, job, 0, false);
+        TELL(result_taken, job, 0, false, "no route");
     }
-    FAILED(job, "a result was lost before the driver could fetch it");
+    FAILED(job, "a result was lost before the driver could fetch it: no route");
 }
 
 Test(results, results_whose_sum_is_over_the_limit_abort_the_job_unless_it_is_streamed) {
