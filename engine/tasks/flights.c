@@ -176,9 +176,19 @@ static void pass_cores_on(cue_tasks_t *self, cue_executor_view_t *executor) {
     note_hunger(self, executor);
 }
 
+/* Tasks of like length end in about the order of their launch, and in a large cluster the next
+ * one's executor has long left the cache. */
+static void expect_next_end(const cue_flight_t *flight) {
+    const cue_flight_t *next = CUE_OWNER(flight->set_link.next, cue_flight_t, set_link);
+    if (next == NULL) return;
+    __builtin_prefetch(next->executor);
+    __builtin_prefetch(&next->executor->last_visit);
+}
+
 void cue_flight_land(cue_tasks_t *self, cue_flight_t *flight, const cue_report_t *report) {
     cue_executor_view_t *executor = flight->executor;
     bool returned = report->outcome == CUE_RETURNED;
+    expect_next_end(flight);
     if (flight->in_slot)
         leave_slot(flight);
     else

@@ -16,6 +16,7 @@ cue_site_t *cue_roster_host(cue_tasks_t *self, const char *name) {
 }
 
 void cue_roster_start(cue_tasks_t *self) {
+    self->views.heap = self->heap;
     CUE_EACH(line, &self->settings->racks)
         cue_roster_host(self, line->key)->rack = site_named(self, &self->racks, line->value);
 }
@@ -27,7 +28,7 @@ cue_executor_view_t *cue_roster_join(cue_tasks_t *self, const cue_ev_executor_jo
     if (joined->rack != NULL && joined->rack[0] != '\0' && host->known == 0)
         host->rack = site_named(self, &self->racks, joined->rack);
 
-    cue_executor_view_t *executor = CUE_NEW(self->heap, cue_executor_view_t);
+    cue_executor_view_t *executor = cue_arena_alloc(&self->views, sizeof *executor);
     *executor = (cue_executor_view_t){.number = joined->peer.executor,
                                       .cores = joined->cores,
                                       .free_cores = joined->cores,

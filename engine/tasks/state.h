@@ -227,6 +227,7 @@ typedef struct {
     cue_random_t random;
 
     cue_map_t executors, hosts, racks;
+    cue_arena_t views; /* of executors: side by side, since every task's end reads one */
     cue_chain_t known;
     uint64_t known_cores;
     cue_executor_views_t idle;   /* all that have a free core, and some that had */

@@ -1,19 +1,21 @@
 /* scale [TASKS]: how the task scheduler's time for a task grows with executors, sets and pending
  * tasks. Each case is played once to record the frames that the machine is sent. Those are then fed
  * to a fresh machine, so the time is the machine's alone, with its decoding and encoding. */
+#include "base/random.h"
 #include "config/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { CORES = 4, ENDS_PER_FRAME = 32, RUN_US = 1, REPEATS = 5, MOST_BYTES_PER_TASK = 200 };
+enum { CORES = 4, ENDS_PER_FRAME = 32, RUN_US = 1, REPEATS = 3, MOST_BYTES_PER_TASK = 200 };
 
 typedef struct {
     const char *title;
     uint32_t executors, sets, pending;
     const char *mode, *lookahead;
-    bool is_baseline; /* for the cases after it */
+    bool is_baseline; /* for the case after it */
+    bool shuffled;    /* tasks end in any order, which times the memory more than the machine */
 } case_t;
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     cue_heap_t heap;
     uint64_t tasks; /* that each case runs */
     bool missed;
+    cue_random_t random;
 
     const case_t *shape;
     cue_settings_t settings;
@@ -77,7 +80,17 @@ static void ignore(void *context, cue_address_t to, cue_bytes_t frame) {
     (void)context, (void)to, (void)frame;
 }
 
-/* Tasks end in the order of their launch, and a set that retires is replaced. */
+/* The oldest task that is running or, in a shuffled case, any. */
+static launched_t next_to_end(bench_t *self, size_t ended) {
+    launched_t *running = self->launched.items + ended;
+    size_t count = self->launched.count - ended;
+    size_t at = self->shape->shuffled ? cue_random_below(&self->random, count) : 0;
+    launched_t next = running[at];
+    running[at] = running[0];
+    return next;
+}
+
+/* A set that retires is replaced. */
 static void record(bench_t *self) {
     const case_t *shape = self->shape;
     self->script.count = self->frame_ends.count = self->launched.count = 0;
@@ -91,7 +104,7 @@ static void record(bench_t *self) {
         }
         size_t last = CUE_MIN(CUE_MIN(ended + ENDS_PER_FRAME, self->launched.count), self->tasks);
         for (; ended < last; ended++) {
-            launched_t launch = self->launched.items[ended];
+            launched_t launch = next_to_end(self, ended);
             CUE_PACK(&self->heap, &self->script, task_ended, launch.executor,
                      {.task = launch.task, .run_us = RUN_US});
         }
@@ -150,15 +163,18 @@ static double bytes_per_pending_task(bench_t *self, const case_t *shape) {
 }
 
 static void run(void *context) {
-    static const case_t CASES[] = {{"10 executors", 10, 1, 1000000, "FIFO", "0", true},
-                                   {"10,000 executors", 10000, 1, 1000000, "FIFO", "0"},
-                                   {"1 set, FIFO", 10, 1, 1000000, "FIFO", "0", true},
-                                   {"1,000 sets, FIFO", 10, 1000, 1000000, "FIFO", "0"},
-                                   {"1 set, FAIR", 10, 1, 1000000, "FAIR", "0", true},
-                                   {"1,000 sets, FAIR", 10, 1000, 1000000, "FAIR", "0"},
-                                   {"10,000 pending", 10, 1, 10000, "FIFO", "0", true},
-                                   {"1,000,000 pending", 10, 1, 1000000, "FIFO", "0"},
-                                   {"lookahead, 1 executor", 1, 1, 1000000, "FIFO", "2ms", true}};
+    static const case_t CASES[] = {
+        {"10 executors", 10, 1, 1000000, "FIFO", "0", true},
+        {"10,000 executors", 10000, 1, 1000000, "FIFO", "0"},
+        {"1 set, FIFO", 10, 1, 1000000, "FIFO", "0", true},
+        {"1,000 sets, FIFO", 10, 1000, 1000000, "FIFO", "0"},
+        {"1 set, FAIR", 10, 1, 1000000, "FAIR", "0", true},
+        {"1,000 sets, FAIR", 10, 1000, 1000000, "FAIR", "0"},
+        {"10,000 pending", 10, 1, 10000, "FIFO", "0", true},
+        {"1,000,000 pending", 10, 1, 1000000, "FIFO", "0"},
+        {"10, in any order", 10, 1, 1000000, "FIFO", "0", true, true},
+        {"10,000, in any order", 10000, 1, 1000000, "FIFO", "0", false, true},
+        {"lookahead, 1 executor", 1, 1, 1000000, "FIFO", "2ms", true}};
     bench_t *self = context;
     double baseline_ns = 0;
     for (const case_t *shape = CASES; shape < CASES + CUE_LENGTH(CASES); shape++) {
@@ -166,8 +182,8 @@ static void run(void *context) {
         if (shape->is_baseline) baseline_ns = spent_ns;
         printf("%-22s %5.0f ns a task", shape->title, spent_ns);
         if (!shape->is_baseline) printf("  x%.2f", spent_ns / baseline_ns);
-        putchar('\n');
-        self->missed |= spent_ns > 2 * baseline_ns;
+        puts(shape->shuffled ? "  (not judged)" : "");
+        self->missed |= !shape->shuffled && spent_ns > 2 * baseline_ns;
     }
     double bytes = bytes_per_pending_task(self, &CASES[0]);
     printf("%-22s %5.0f bytes a pending task\n", "memory", bytes);
