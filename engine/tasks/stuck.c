@@ -95,6 +95,11 @@ void cue_stuck_clear(cue_tasks_t *self, cue_taskset_t *set) {
 }
 
 void cue_stuck_tick(cue_tasks_t *self, cue_taskset_t *set) {
+    /* A task that only waits for its turn on a new or readmitted executor must not fail. */
+    if (set->stuck && !self->by_hand && !is_stuck(self, set, set->stuck_index)) {
+        cue_stuck_clear(self, set);
+        set->stuck_deadline_us = CUE_NEVER;
+    }
     if (!has_deadline(self, set)) return;
     if (set->stuck_deadline_us > self->now_us) {
         cue_wake_at(self->outbox, set->stuck_deadline_us);

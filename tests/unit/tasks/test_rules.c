@@ -105,6 +105,16 @@ Test(rules, dag_is_told_once_of_a_stuck_set_however_often_others_launch) {
     cr_assert_eq(set->unstuck, 1);
 }
 
+Test(rules, a_set_is_not_stuck_while_it_waits_its_turn_on_a_new_executor) {
+    start_with_exclusion();
+    set_t *set = SUBMIT_SCRIPT(always_fails, .count = 1, .job = 9);
+    rig_run_for(SECONDS);
+    SUBMIT(60 * SECONDS, .count = 3, .job = 1);
+    rig_join(1, 0);
+    rig_run_for(30 * SECONDS);
+    cr_assert(set->stuck == 1 && set->unstuck == 1 && set->runs_on[3] == 0 && !set->aborted);
+}
+
 Test(rules, a_stuck_set_fails_at_the_next_revive_while_other_jobs_keep_every_executor_busy) {
     start_with_exclusion();
     set_t *set = SUBMIT_SCRIPT(always_fails, .count = 1);
