@@ -73,6 +73,11 @@ static void announce(cue_tasks_t *self, cue_taskset_t *set, uint32_t index) {
     cue_tasks_warn(self, message);
 }
 
+/* Spark reads the setting in whole seconds. */
+static uint64_t timeout_us(const cue_tasks_t *self) {
+    return self->settings->unschedulable_timeout_us / 1000000 * 1000000;
+}
+
 void cue_stuck_check(cue_tasks_t *self, cue_taskset_t *set) {
     if (!cue_stuck_now(self, set)) return;
     uint32_t index = cue_stacks_peek(set);
@@ -81,7 +86,7 @@ void cue_stuck_check(cue_tasks_t *self, cue_taskset_t *set) {
         return;
     }
     if (!has_deadline(self, set)) {
-        set->stuck_deadline_us = cue_tasks_after(self, self->settings->unschedulable_timeout_us);
+        set->stuck_deadline_us = cue_tasks_after(self, timeout_us(self));
         set->stuck_at_launch = self->launches;
         cue_wake_at(self->outbox, set->stuck_deadline_us);
         CUE_DECIDE(self, CUE_FOUND_UNSCHEDULABLE, .set = set->id);
