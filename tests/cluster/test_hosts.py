@@ -6,7 +6,7 @@ import subprocess
 import sys
 import unittest
 
-from cluster import QUICK_TIMEOUT, ClusterTest, until
+from cluster import QUICK_TIMEOUT, STAGECUE, ClusterTest, as_flags, until
 
 HOSTS = {"one": "10.9.0.11", "two": "10.9.0.12", "three": "10.9.0.13"}
 DRIVER_HOST = "10.9.0.1"
@@ -85,6 +85,25 @@ class Hosts(ClusterTest):
         self.assert_right(job)
         self.assertEqual(job.partitions("map"), list(range(6)))
         self.assert_right(driver.start_job(share=3_000_000, width=2000, reduces=2))
+
+    def test_listeners_may_bind_every_interface(self):
+        everywhere = {"spark.driver.bindAddress": "*", "stagecue.executor.bindAddress": "0.0.0.0"}
+        driver, _ = self.start(everywhere)
+        job = self.start_reducers(driver)
+        job.release()
+        self.assert_right(job)
+        self.assert_right(driver.start_job(share=100_000))
+
+    def test_actors_may_live_on_other_hosts(self):
+        homes = {"dag": "one", "tasks": "two", "backend": "three"}
+        settings = {f"stagecue.endpoint.{a}": f"tcp://{HOSTS[h]}:7100" for a, h in homes.items()}
+        for actor, host in homes.items():
+            self.spawn(*self.inside[host], STAGECUE, "actor", actor, *as_flags(self.key | settings))
+        self.address = f"{HOSTS['three']}:7077"
+        driver, _ = self.start(
+            {**settings, "spark.driver.host": DRIVER_HOST, "spark.driver.bindAddress": "*"}
+        )
+        self.assert_right(driver.start_job(share=100_000))
 
     def test_a_host_that_is_cut_off_is_given_up_and_returns_when_that_heals(self):
         driver, executors = self.start(QUICK_TIMEOUT)

@@ -77,7 +77,6 @@ class Joining(ClusterTest):
         self.assert_right(driver.start_job(share=100_000, width=500))
 
     def test_the_address_bound_may_differ_from_the_one_advertised(self):
-        """An executor that advertises an address where it does not listen cannot be fetched from."""
         driver = self.tcp_driver()
         bound = {"stagecue.executor.bindAddress": "127.0.0.2"}
         executor = self.executor("a", settings={**bound, "stagecue.executor.address": "127.0.0.2"})

@@ -91,7 +91,7 @@ class ProcessSlots(Cases, ClusterTest):
 
 
 class Executors(Cases, ClusterTest):
-    MASTER, SETTINGS = "local-cluster[2,1,1024]", {}  # noqa: RUF012
+    MASTER, SETTINGS = "local-cluster[2,1,1024]", {}
 
 
 class SlotsOfExecutors(ClusterTest):

@@ -118,8 +118,8 @@ static int take_keys(loading_t *self) {
     if (format == NULL) return CUE_EUSAGE;
     if (strcmp(format, FORMAT) != 0)
         return cue_error_set(self->error, CUE_EUSAGE,
-                             "the key file %s is not in format " FORMAT
-                             ", the only one that stagecue " CUE_VERSION " reads",
+                             "the key file %s must say format=" FORMAT
+                             ", with no quotes: stagecue " CUE_VERSION " reads no other",
                              self->path);
     const char *public_key = value_of(self, "public");
     const char *secret_key = public_key != NULL ? value_of(self, "secret") : NULL;

@@ -65,7 +65,7 @@ Test(keys, a_file_saved_by_an_editor_gives_the_same_pair) {
 Test(keys, damage_is_named_and_the_secret_is_not_shown) {
     const char *public = net.keys.public_key, *secret = net.keys.secret_key;
     assert_fails(load_text("\n"), CUE_EUSAGE, "'format' line is missing");
-    assert_fails(load_text("format=2\n"), CUE_EUSAGE, "not in format 1");
+    assert_fails(load_text("format=2\n"), CUE_EUSAGE, "must say format=1");
     assert_fails(load_text("format=1\npublic=%s\n", public), CUE_EUSAGE,
                  "'secret' line is missing");
     assert_fails(load_text("format=1\npublic=%s\nsecret=%.39s", public, secret), CUE_EUSAGE,
