@@ -1,6 +1,7 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # One Criterion program for each folder of tests/unit.
+# The tests of one program must all have the same timeout, or Criterion itself leaks and fails it.
 file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(area ${areas})
   file(GLOB sources CONFIGURE_DEPENDS unit/${area}/*.c)

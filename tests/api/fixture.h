@@ -25,7 +25,7 @@
 #define UNTIL(condition)                                                                           \
     while (!(condition)) nap()
 
-#define SUITE(name) TestSuite(name, .init = set_up, .fini = tear_down, .timeout = 120)
+#define SUITE(name) TestSuite(name, .init = set_up, .fini = tear_down, .timeout = 240)
 void set_up(void);
 void tear_down(void);
 

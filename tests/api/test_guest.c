@@ -92,7 +92,7 @@ static void cycle(int times) {
     }
 }
 
-Test(guest, a_thousand_starts_and_stops_leak_nothing, .timeout = 240) {
+Test(guest, a_thousand_starts_and_stops_leak_nothing) {
     /* czmq's one context for the process, with its two threads, comes with the first engine. */
     cycle(12);
     const int threads = entries_in("/proc/self/task");

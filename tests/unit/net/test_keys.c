@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-TestSuite(keys, .init = net_start, .fini = net_stop, .timeout = 60);
+TestSuite(keys, .init = net_start, .fini = net_stop, .timeout = 120);
 
 static cue_keys_t loaded;
 

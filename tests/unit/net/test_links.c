@@ -21,7 +21,7 @@ static void stop(void) {
     net_stop();
 }
 
-TestSuite(links, .init = net_start, .fini = stop, .timeout = 60);
+TestSuite(links, .init = net_start, .fini = stop, .timeout = 120);
 
 static int listen_on(const char *endpoint) {
     close_router();
