@@ -91,6 +91,10 @@ static bool strike(cue_world_t *world, cue_hazard_t hazard, cue_sim_process_t *p
     case CUE_HAZARD_TASK_ERROR:
         process->errors_due += (uint32_t)cue_sim_any_size(world, 1, MOST_ERRORS);
         break;
+    case CUE_HAZARD_SLOT_CRASH:
+        if (world->client.settings->slot_kind != CUE_PROCESS_SLOTS) return false;
+        process->slot_crashes_due++;
+        break;
     case CUE_HAZARD_STUBBORN_TASK: process->stubborn_tasks_due++; break;
     case CUE_HAZARD_LOST_BLOCK: return lose_block(world, &process->store);
     case CUE_HAZARD_DAMAGED_BLOCK: return damage_block(world, &process->store);
@@ -131,6 +135,6 @@ void cue_sim_heal(cue_world_t *world) {
     CUE_EACH(launched, &world->launched) {
         cue_sim_process_t *process = *launched;
         process->slow_until_us = process->store.full_until_us = 0;
-        process->errors_due = process->stubborn_tasks_due = 0;
+        process->errors_due = process->slot_crashes_due = process->stubborn_tasks_due = 0;
     }
 }

@@ -20,6 +20,7 @@ typedef struct cue_world cue_world_t;
     X(DISCONNECTION, "disconnection")                                                              \
     X(DELAY, "delay")                                                                              \
     X(TASK_ERROR, "task error")                                                                    \
+    X(SLOT_CRASH, "crash of a process slot")                                                       \
     X(STUBBORN_TASK, "task that will not stop")                                                    \
     X(LOST_BLOCK, "lost block")                                                                    \
     X(DAMAGED_BLOCK, "damaged block")                                                              \

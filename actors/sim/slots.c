@@ -40,6 +40,26 @@ static void report(cue_world_t *world, cue_sim_slot_t *slot, const cue_report_t 
     cue_arena_reset(&slot->memory);
 }
 
+/* The blocks that it has finished stay, and nobody is told of them. */
+static void end_process(cue_world_t *world, cue_sim_slot_t *slot, const cue_report_t *instead) {
+    if (slot->state == AFTER_BODY) {
+        CUE_EACH(traffic, &slot->report->traffic) {
+            CUE_EACH(block, &traffic->written)
+                cue_sim_store_disown(&slot->process->store, block->id);
+        }
+    }
+    report(world, slot, instead);
+}
+
+static void crash(cue_world_t *world, cue_sim_slot_t *slot) {
+    const cue_observer_t *observer = &world->direction.observer;
+    const cue_failure_t failure = {cue_code_to_wire(CUE_EFAILED), "its process crashed"};
+    const cue_report_t crashed = {slot->order.task, CUE_RAISED, .failure = {&failure, 1}};
+    slot->process->slot_crashes_due--;
+    if (observer->ran != NULL) observer->ran(observer->context, &crashed, true);
+    end_process(world, slot, &crashed);
+}
+
 static void run_body(cue_world_t *world, cue_sim_slot_t *slot) {
     const cue_observer_t *observer = &world->direction.observer;
     cue_sim_store_t *store = &slot->process->store;
@@ -66,6 +86,8 @@ static void go_on(void *context, cue_alarm_t *alarm) {
     if (cue_sim_put_off(world, alarm, slot->process->actor.held_until_us)) return;
     if (slot->state == BEFORE_BODY)
         run_body(world, slot);
+    else if (slot->process->slot_crashes_due > 0)
+        crash(world, slot);
     else
         report(world, slot, slot->report);
 }
@@ -107,15 +129,8 @@ static void ask_to_stop(cue_world_t *world, cue_sim_slot_t *slot) {
     cue_agenda_set(&world->agenda, &slot->alarm, CUE_MAX(slot->ends_us, world->now_us));
 }
 
-/* As if its process had been killed before it finished any block. */
 static void force_to_stop(cue_world_t *world, cue_sim_slot_t *slot) {
-    if (slot->state == AFTER_BODY) {
-        CUE_EACH(traffic, &slot->report->traffic) {
-            CUE_EACH(block, &traffic->written)
-                cue_sim_store_hear(&slot->process->store, CUE_EVENT(block_remove, block->id));
-        }
-    }
-    report(world, slot, &(cue_report_t){.task = slot->order.task, .outcome = CUE_KILLED});
+    end_process(world, slot, &(cue_report_t){.task = slot->order.task, .outcome = CUE_KILLED});
 }
 
 static void tell_progress(cue_world_t *world, const cue_sim_slot_t *slot) {

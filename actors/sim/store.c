@@ -84,6 +84,11 @@ void cue_sim_store_hear(cue_sim_store_t *store, const cue_event_t *event) {
     }
 }
 
+void cue_sim_store_disown(cue_sim_store_t *store, cue_block_id_t id) {
+    cue_sim_blob_t *blob = cue_map_get_named(&store->blocks, name_of(id).text);
+    if (blob != NULL) blob->disowned = true;
+}
+
 static void block_to_disk(cue_io_t *io, cue_block_id_t id) {
     cue_sim_store_t *self = cue_sim_enter(io);
     cue_sim_store_hear(self, CUE_EVENT(block_to_disk, id));

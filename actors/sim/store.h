@@ -11,6 +11,7 @@ typedef struct {
     size_t size, capacity;
     cue_block_kind_t kind; /* if it is a block */
     bool on_disk, is_folder, damaged;
+    bool disowned; /* its executor never heard of it, so it stays until that ends */
 } cue_sim_blob_t;
 
 /* ---- blobs.c. Call these with the lock held ---- */
@@ -54,6 +55,7 @@ cue_io_ops_t cue_sim_io_ops(void);
 void cue_sim_store_open(cue_world_t *world, cue_sim_store_t *store, cue_sim_process_t *process,
                         cue_peer_t self);
 void cue_sim_store_hear(cue_sim_store_t *store, const cue_event_t *event);
+void cue_sim_store_disown(cue_sim_store_t *store, cue_block_id_t id);
 
 /* ---- folders.c ---- */
 

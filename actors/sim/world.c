@@ -167,7 +167,10 @@ uint64_t cue_sim_digest(const cue_world_t *world) { return world->digest; }
 static const char *held_by(cue_world_t *world, const cue_machine_t *machine,
                            const cue_sim_store_t *store) {
     const char *held = machine->class->leftover(machine->state);
-    const cue_sim_blob_t *block = cue_map_next(&store->blocks, &(size_t){0});
+    const cue_sim_blob_t *block = NULL;
+    CUE_EACH_VALUE(cue_sim_blob_t, blob, &store->blocks) {
+        if (!blob->disowned) block = blob;
+    }
     if (held != NULL)
         snprintf(world->leftover, sizeof world->leftover, "%s still holds %s", machine->class->name,
                  held);

@@ -114,7 +114,7 @@ void cue_trial_draw_advice(cue_trial_t *trial, cue_node_t *node) {
     cue_random_t *random = &trial->random;
     cue_dataset_t *dataset = node->dataset;
     int cores = trial->settings->master.cores;
-    if (cue_one_in(random, 3))
+    if (cue_one_in(random, node->is_unsettled ? 2 : 3))
         cue_dataset_cache(dataset,
                           (cue_cache_level_t)cue_draw(random, CUE_CACHE_MEMORY, CUE_CACHE_DISK));
     if (cue_one_in(random, 6)) draw_places(trial, node);
