@@ -54,7 +54,7 @@ static void describe_sink(const cue_dag_t *self, const cue_dag_stage_t *stage, c
     if (stage->shuffle != NULL) {
         plan->sink = CUE_SINK_SHUFFLE;
         plan->shuffle = (cue_recipe_list_t){&stage->shuffle->recipe, 1};
-        plan->indeterminate = stage->shuffle->outputs.indeterminate;
+        plan->indeterminate = plan->indeterminate || stage->shuffle->outputs.indeterminate;
         plan->wants_reducer_bytes = stage->shuffle->outputs.bytes != NULL;
         return;
     }
@@ -80,7 +80,8 @@ cue_bytes_t cue_dag_plan(cue_dag_t *self, const cue_dag_stage_t *stage) {
                        .cached = CUE_AS_LIST(&locations.cached),
                        .peers = CUE_AS_LIST(&locations.peers),
                        .properties = order->properties,
-                       .tasks = stage->attempt_size};
+                       .tasks = stage->attempt_size,
+                       .indeterminate = stage->dataset->level == CUE_INDETERMINATE};
     describe_sink(self, stage, &plan);
     cue_bytes_t bytes = cue_pack_in(&self->scratch, cue_pack_plan, &plan);
     CUE_VECTOR_FREE(&locations.inputs);

@@ -103,12 +103,13 @@ int cue_block_next(cue_block_reader_t *self, cue_record_t *record, cue_error_t *
     return cue_decode(&self->records, record) ? 1 : damaged(error, "a record is cut short");
 }
 
-int cue_block_open_checked(cue_block_reader_t *self, cue_file_t *file, cue_error_t *error) {
-    int code = cue_block_open(self, file, 0, 1, error);
+int cue_block_open_checked(cue_block_reader_t *self, cue_file_t *file, uint32_t segment,
+                           uint32_t segments, cue_error_t *error) {
+    int code = cue_block_open(self, file, segment, segments, error);
     if (code != 0) return code;
     while ((code = next_frame(self, error)) == 1) {
     }
-    return code != 0 ? code : cue_block_open(self, file, 0, 1, error);
+    return code != 0 ? code : cue_block_open(self, file, segment, segments, error);
 }
 
 void cue_block_reader_free(cue_block_reader_t *self) {

@@ -75,15 +75,15 @@ typedef struct {
     cue_buffer_t buffer;
 } cue_block_reader_t;
 
-/* Turns to one segment of a block that has `segments` in all. It costs at most one read. */
-int cue_block_open(cue_block_reader_t *reader, cue_file_t *file, uint32_t segment,
-                   uint32_t segments, cue_error_t *error);
+/* Each turns to one segment of a block that has `segments` in all. The first costs at most one
+ * read; the second checks all of the segment before it turns to its start. */
+typedef int cue_block_opener_fn(cue_block_reader_t *reader, cue_file_t *file, uint32_t segment,
+                                uint32_t segments, cue_error_t *error);
+cue_block_opener_fn cue_block_open, cue_block_open_checked;
 /* Turns to frames of a file that has no index, and may still grow. */
 void cue_block_open_frames(cue_block_reader_t *reader, cue_file_t *file, cue_extent_t frames);
 /* Returns 1, 0 at the end, or a code. The record lasts until the next call. */
 int cue_block_next(cue_block_reader_t *reader, cue_record_t *record, cue_error_t *error);
-/* Checks all of a block of one segment, and then turns to its start. */
-int cue_block_open_checked(cue_block_reader_t *reader, cue_file_t *file, cue_error_t *error);
 void cue_block_reader_free(cue_block_reader_t *reader);
 
 /* The bytes of what is open that have not been checked yet: all of them, after an opening. */

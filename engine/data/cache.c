@@ -3,6 +3,18 @@
 #include "data/sources.h"
 #include "data/spool.h"
 
+/* A block can be read before its writer has reported it, and that report may never come. That
+ * matters if the report has accumulator updates, or if the scheduler may have to discard the block
+ * with the rest of an indeterminate run. Such a block is reserved: it is read only where a plan
+ * places it. The mark is a second, empty segment, which makes it unreadable as a plain block. */
+enum { PLAIN_SEGMENTS = 1, RESERVED_SEGMENTS = 2 };
+
+static int open_records(cue_block_reader_t *reader, cue_file_t *file, bool is_placed,
+                        cue_block_opener_fn *open, cue_error_t *error) {
+    int code = open(reader, file, 0, PLAIN_SEGMENTS, error);
+    return code == CUE_EINPUT && is_placed ? open(reader, file, 0, RESERVED_SEGMENTS, error) : code;
+}
+
 /* ---- Reading ----
  * Once a record has been passed on it is too late to compute the partition instead. So a block is
  * checked whole beforehand, and one from another executor, which may die, is copied first. */
@@ -41,7 +53,7 @@ static void close_cached(cue_source_t *source) {
 static int copy_block(cached_t *self) {
     cue_body_t *body = self->body;
     cue_outlet_t *copy = &self->copy.outlet;
-    int code = cue_block_open(&self->reader, *self->file, 0, 1, body->aside);
+    int code = open_records(&self->reader, *self->file, true, cue_block_open, body->aside);
     cue_record_t record;
     while (code == 0 && (code = cue_block_next(&self->reader, &record, body->aside)) == 1) {
         code = cue_body_check(body);
@@ -61,10 +73,12 @@ static bool is_open(cached_t *self, int code) {
     return false;
 }
 
-static bool open_own(cached_t *self, cue_block_id_t id) {
+static bool open_own(cached_t *self, cue_block_id_t id, bool is_placed) {
     cue_body_t *body = self->body;
     int code = body->io->ops->open_block(body->io, NULL, id, self->file, body->aside);
-    if (code == 0) code = cue_block_open_checked(&self->reader, *self->file, body->aside);
+    if (code == 0)
+        code = open_records(&self->reader, *self->file, is_placed, cue_block_open_checked,
+                            body->aside);
     return is_open(self, code);
 }
 
@@ -89,10 +103,10 @@ cue_source_t *cue_open_cached(cue_body_t *body, const cue_program_t *program,
         {next_in_block, close_cached, true}, body, file, {body->heap, CUE_READ_AHEAD_BYTES}};
     cue_spool_init(&self->copy, body);
     cue_block_id_t id = {CUE_BLOCK_CACHE, step->recipe->id, partition};
-    if (open_own(self, id)) return note(body, &body->reused, id) ? &self->source : NULL;
-
     const cue_u32_list_t *holders = step->cached != NULL ? &step->cached->executors : NULL;
     uint32_t holder = holders != NULL && partition < holders->count ? holders->items[partition] : 0;
+    if (open_own(self, id, holder != 0 && holder == body->order->executor))
+        return note(body, &body->reused, id) ? &self->source : NULL;
     if (holder == 0 || body->error->code != 0) return NULL;
     if (holder != body->order->executor && open_other(self, program, holder, id))
         return &self->source;
@@ -121,7 +135,8 @@ static bool is_writing(cue_tap_t *self) {
 }
 
 static bool fits(const cue_tap_t *self) {
-    return cue_block_size(&self->writer) + CUE_INDEX_ENTRY_BYTES <= self->most_bytes;
+    return cue_block_size(&self->writer) + RESERVED_SEGMENTS * CUE_INDEX_ENTRY_BYTES <=
+           self->most_bytes;
 }
 
 static int put(cue_outlet_t *outlet, cue_bytes_t key, cue_bytes_t value) {
@@ -150,7 +165,9 @@ cue_tap_t *cue_tap_new(cue_body_t *body, const cue_step_t *step, uint32_t partit
 }
 
 void cue_tap_finish(cue_tap_t *self) {
+    bool is_reserved = self->body->tallies.count > 0 || self->body->plan->indeterminate;
     if (is_writing(self) && fits(self) && cue_block_end_segment(&self->writer) == 0 &&
+        (!is_reserved || cue_block_end_segment(&self->writer) == 0) &&
         cue_block_end(&self->writer) == 0)
         cue_body_finish_block(self->body, *self->file, self->id, self->level, self->body->aside);
     close_tap(self);

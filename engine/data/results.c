@@ -110,7 +110,7 @@ int cue_take_result(cue_io_t *io, const cue_peer_t *holder, cue_block_id_t id, c
     }
     /* Damage found now is mended by running the task again; found later, it fails the job. */
     cue_block_reader_t reader = {&heap, CUE_READ_AHEAD_BYTES};
-    if (code == 0) code = cue_block_open_checked(&reader, file, error);
+    if (code == 0) code = cue_block_open_checked(&reader, file, 0, 1, error);
     cue_close_file(&file);
     cue_heap_clear(&heap);
     if (code != 0) io->ops->remove_block(io, id);

@@ -89,3 +89,30 @@ Test(cache, another_executors_partition_is_read_while_it_lasts) {
     cr_assert(calls == 6 && traffic()->vanished.count == 1);
     cue_store_destroy(&second);
 }
+
+static int counted(cue_task_t *task, cue_record_t record) {
+    int code = cue_count(task, "records", 1);
+    return code != 0 ? code : noted(task, record);
+}
+
+static void expect_reuse_only_where_placed(dataset_t kept) {
+    rig.order.executor = 1;
+    cr_assert_str_eq(show(kept), "0 1 2 ");
+    cr_assert_str_eq(show(kept), "0 1 2 ");
+    cr_assert_eq(calls, 6, "the scheduler may never hear of the first block");
+    place(kept, 1);
+    cr_assert_str_eq(show(kept), "0 1 2 ");
+    cr_assert_eq(calls, 6);
+}
+
+Test(cache, a_block_with_accumulator_updates_is_reused_only_once_they_are_reported) {
+    REGISTER(MAP, map, counted);
+    dataset_t kept = map(range(0, 3, 1), "counted");
+    recipe_of(kept)->cache = CUE_CACHE_MEMORY;
+    expect_reuse_only_where_placed(kept);
+}
+
+Test(cache, an_unreported_block_of_an_indeterminate_stage_is_not_reused) {
+    rig.plan.indeterminate = true;
+    expect_reuse_only_where_placed(cached(CUE_CACHE_MEMORY, 3, 1));
+}
