@@ -12,6 +12,7 @@ cue_job_t *cue_job_new(cue_dataset_t *dataset) {
                        .dataset = dataset,
                        .order = {.dataset = dataset->recipe.id, .job = UINT64_MAX},
                        .count = dataset->recipe.partitions,
+                       .collected.heap = &job->heap,
                        .reader.partition = -1};
     cue_engine_lock(job->engine);
     cue_dataset_use(dataset);

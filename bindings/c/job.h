@@ -77,7 +77,8 @@ struct cue_job {
     cue_result_t *results; /* in the order asked for */
     uint32_t *arrivals;    /* under as_finished, their positions as they came */
     size_t arrived;
-    bool has_blocks; /* executors may hold results of it */
+    cue_arena_t collected; /* the bytes of results that are not streamed */
+    bool has_blocks;       /* executors may hold results of it */
     cue_reader_t reader;
 
     cue_link_t chore_link;

@@ -34,7 +34,7 @@ static void finish_result(cue_job_t *job) {
         cue_result_reader_destroy(&job->reader.decoder);
         job->engine->io->ops->remove_block(job->engine->io, cue_job_block(job, result));
     }
-    cue_free(result->bytes);
+    if (job->order.streamed) cue_free(result->bytes);
     *result = (cue_result_t){.state = CUE_RESULT_READ, .task = result->task};
     job->reader.result = NULL;
 }

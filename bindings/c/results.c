@@ -42,7 +42,9 @@ int cue_results_copy(cue_io_t *io, cue_block_id_t block, cue_result_reader_t **d
 static void keep(cue_job_t *job, cue_result_t *result, cue_bytes_t bytes,
                  cue_result_state_t state) {
     if (bytes.size > 0) {
-        result->bytes = cue_try_resize(&job->heap, NULL, bytes.size);
+        /* Only a stream gives its results back one by one. */
+        result->bytes = job->order.streamed ? cue_try_resize(&job->heap, NULL, bytes.size)
+                                            : cue_arena_try_alloc(&job->collected, bytes.size);
         if (result->bytes == NULL) return cue_job_abort(job, CUE_ENOMEM, "out of memory");
         memcpy(result->bytes, bytes.data, bytes.size);
     }

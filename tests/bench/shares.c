@@ -22,7 +22,7 @@ typedef struct {
     double seconds;
 } chore_t;
 
-static _Atomic int64_t slot_time_ns[POOLS];
+static _Atomic int64_t slot_time_ns[POOLS], tasks_done[POOLS];
 
 static int occupy(cue_task_t *task) {
     const chore_t *chore = cue_task_argument(task).data;
@@ -32,6 +32,7 @@ static int occupy(cue_task_t *task) {
     while (now_seconds() < start + chore->seconds) {
     }
     slot_time_ns[chore->pool] += (int64_t)((now_seconds() - start) * 1e9);
+    tasks_done[chore->pool]++;
     return 0;
 }
 
@@ -54,8 +55,8 @@ static cue_engine_t *start_with_pools(cue_conf_t *conf, const char *master) {
     return engine;
 }
 
-/* Gives the slot time of each pool over a stretch in which all have tasks waiting. */
-static void measure(cue_engine_t *engine, double task_seconds, double *shares) {
+/* Gives the slot time and tasks of each pool over a stretch in which all have tasks waiting. */
+static void measure(cue_engine_t *engine, double task_seconds, double *times, double *counts) {
     const int slots = cue_engine_parallelism(engine), cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
     const int at_once = task_seconds < 1e-3 && cpus < slots ? cpus : slots;
     const int tasks = (int)(2 * (SETTLING_SECONDS + WINDOW_SECONDS) * at_once / task_seconds);
@@ -68,28 +69,38 @@ static void measure(cue_engine_t *engine, double task_seconds, double *shares) {
         must(cue_job_start(jobs[pool]) == 0);
     }
     pause_for(SETTLING_SECONDS);
-    for (int pool = 0; pool < POOLS; pool++) slot_time_ns[pool] = 0;
+    for (int pool = 0; pool < POOLS; pool++) slot_time_ns[pool] = tasks_done[pool] = 0;
     pause_for(WINDOW_SECONDS);
-    for (int pool = 0; pool < POOLS; pool++) shares[pool] = (double)slot_time_ns[pool];
+    for (int pool = 0; pool < POOLS; pool++) {
+        times[pool] = (double)slot_time_ns[pool];
+        counts[pool] = (double)tasks_done[pool];
+    }
     for (int pool = 0; pool < POOLS; pool++) must(cue_job_wait(jobs[pool], 0) == CUE_ETIMEOUT);
     for (int pool = 0; pool < POOLS; pool++) cue_job_destroy(&jobs[pool]);
 }
 
-static bool show_shares(cue_conf_t *conf, const char *master, double task_seconds) {
-    double shares[POOLS], worst = 0;
-    cue_engine_t *engine = start_with_pools(conf, master);
-    measure(engine, task_seconds, shares);
-    cue_engine_stop(&engine);
+/* Prints the amounts as a ratio, and returns how far the worst is from its weight. */
+static double show_ratio(const char *title, const double *amounts) {
+    const double unit = fmax(amounts[0] + amounts[1] + amounts[2], 1) / WEIGHT_SUM;
+    double worst = 0;
+    for (int pool = 0; pool < POOLS; pool++)
+        worst = fmax(worst, fabs(amounts[pool] / unit / (1 << pool) - 1));
+    printf("%s %.2f : %.2f : %.2f (%.1f %% off)", title, amounts[0] / unit, amounts[1] / unit,
+           amounts[2] / unit, worst * 100);
+    return worst;
+}
 
-    const double total = shares[0] + shares[1] + shares[2];
-    for (int pool = 0; pool < POOLS; pool++) {
-        shares[pool] *= WEIGHT_SUM / total;
-        worst = fmax(worst, fabs(shares[pool] / (1 << pool) - 1));
-    }
-    const bool is_met = total > 0 && worst <= TOLERANCE;
-    printf("%-9s %6g ms tasks: slot time %.2f : %.2f : %.2f, off by %.1f %% (goal %g %%): %s\n",
-           master, task_seconds * 1e3, shares[0], shares[1], shares[2], worst * 100,
-           TOLERANCE * 100, is_met ? "met" : "MISSED");
+/* The goal is for slot time. On a busy machine that includes the time for which tasks were
+ * preempted, which the count of tasks does not. */
+static bool show_shares(cue_conf_t *conf, const char *master, double task_seconds) {
+    double times[POOLS], counts[POOLS];
+    cue_engine_t *engine = start_with_pools(conf, master);
+    measure(engine, task_seconds, times, counts);
+    cue_engine_stop(&engine);
+    printf("%-9s %4g ms tasks: ", master, task_seconds * 1e3);
+    const bool is_met = show_ratio("slot time", times) <= TOLERANCE;
+    show_ratio(", tasks", counts);
+    printf("; goal %g %%: %s\n", TOLERANCE * 100, is_met ? "met" : "MISSED");
     return is_met;
 }
 
