@@ -25,6 +25,7 @@
 #define UNTIL(condition)                                                                           \
     while (!(condition)) nap()
 
+/* One time limit for all: Criterion leaks when limits differ. */
 #define SUITE(name) TestSuite(name, .init = set_up, .fini = tear_down, .timeout = 240)
 void set_up(void);
 void tear_down(void);
