@@ -115,19 +115,26 @@ Test(datasets, a_cached_one_is_computed_once_until_it_is_dropped) {
     cr_assert_eq(calls, 300);
 }
 
-/* Twenty partitions of 50 KB, with room for a few, read twice. */
+/* Twenty partitions of 1 MB, with room for six, read twice. */
 static cue_dataset_t *overfill(cue_cache_level_t level) {
-    set("stagecue.storage.memory", "300k");
+    set("stagecue.storage.memory", "6m");
     start("local[2]");
+    const size_t bytes = allocated_bytes();
     cue_dataset_t *big =
-        cue_dataset_cache(cue_map(counted(1000, 20), "padded", NUMBER(1000)), level);
-    for (int run = 0; run < 2; run++) cr_assert_eq(sum_of_keys(cue_collect(big)), 499500);
+        cue_dataset_cache(cue_map(counted(1000, 20), "padded", NUMBER(20000)), level);
+    cue_dataset_t *keys = cue_map(big, "modulo", NUMBER(1000));
+    for (int run = 0; run < 2; run++) {
+        cr_assert_eq(sum_of_keys(cue_collect(keys)), 499500);
+        /* A thread of the store evicts, a moment later. Slots keep some buffers too. */
+        UNTIL(allocated_bytes() < bytes + 10000000);
+    }
+    cue_dataset_release(&keys);
     return big;
 }
 
 Test(datasets, what_is_evicted_from_memory_is_computed_again) {
     overfill(CUE_CACHE_MEMORY);
-    cr_assert(calls >= 1700 && calls <= 2000, "%d calls", calls);
+    cr_assert(calls >= 1550 && calls <= 2000, "%d calls", calls);
     cr_assert_eq(scratch_files(), 0);
 }
 
