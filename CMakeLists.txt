@@ -31,7 +31,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(MSGPACK REQUIRED IMPORTED_TARGET msgpack)
+pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack msgpack-c) # renamed in version 6
 pkg_check_modules(ENGINE_NEEDS REQUIRED IMPORTED_TARGET libxxhash zlib libxml-2.0)
 pkg_check_modules(ACTORS_NEED REQUIRED IMPORTED_TARGET libzmq libczmq liblz4 libxxhash)
 # CMake reads libzmq's -isystem flag one way at first and another from its cache, which would make
