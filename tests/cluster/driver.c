@@ -9,8 +9,6 @@
  *   share=BYTES   broadcasts so many
  *   limit=MS      for each task
  *   save=FOLDER   in place of collecting */
-#include "plugin.h"
-
 #include "digest.h"
 #include <inttypes.h>
 #include <stdio.h>

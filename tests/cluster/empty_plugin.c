@@ -1,5 +1,5 @@
 /* A plugin that has none of the driver's functions. */
-#include "plugin.h"
+#include <stagecue.h>
 
 int cue_plugin_register(cue_conf_t *conf) {
     (void)conf;

@@ -6,8 +6,6 @@
  *   broadcast      the id of a value whose digest goes into every record
  *   PHASE.N        an order for that partition, and PHASE for all others; see obey(). With -once at
  *                  its end, only the first attempt to see it obeys */
-#include "plugin.h"
-
 #include "digest.h"
 #include <fcntl.h>
 #include <inttypes.h>

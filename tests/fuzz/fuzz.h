@@ -1,6 +1,7 @@
 #pragma once
 
-#include "base/heap.h"
+#include "backend/protocol.h"
+#include "config/settings.h"
 #include <assert.h>
 #include <stagecue.h>
 #include <string.h>
@@ -20,4 +21,28 @@ static inline uint8_t take_byte(cue_bytes_t *input) {
 
 static inline bool equal(cue_bytes_t a, cue_bytes_t b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* These two are slow, and so are done once. */
+static inline const char *protocol(void) {
+    static cue_protocol_t ours;
+    if (ours.text[0] == '\0') ours = cue_protocol();
+    return ours.text;
+}
+
+static inline const cue_settings_t *driver_settings(void) {
+    static const cue_property_t GIVEN[] = {{"spark.master", "tcp://127.0.0.1:0"},
+                                           {"spark.speculation", "true"},
+                                           {"spark.speculation.quantile", "0.3"},
+                                           {"spark.excludeOnFailure.enabled", "true"}};
+    static cue_heap_t lasting;
+    static cue_settings_t settings;
+    if (lasting.blocks != NULL) return &settings;
+    int code =
+        cue_settings_resolve(&settings, &lasting, (cue_property_list_t){GIVEN, CUE_LENGTH(GIVEN)},
+                             NULL, &(cue_error_t){0});
+    assert(code == 0);
+    settings.listening = true;
+    settings.detail = CUE_DETAIL_TASKS;
+    return &settings;
 }

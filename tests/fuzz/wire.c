@@ -3,9 +3,6 @@
  * the backend must keep another and let nothing be said in its name. */
 #include "fuzz.h"
 
-#include "backend/protocol.h"
-#include "config/settings.h"
-
 enum { BYSTANDER = 1, JOINED, GREETED, STRANGER };
 
 static cue_heap_t heap;
@@ -64,21 +61,10 @@ static void tell(cue_machine_t *backend, cue_address_t from, cue_event_t *event)
 }
 
 static void open_backend(cue_machine_t *backend) {
-    static cue_heap_t lasting;
-    static cue_settings_t settings;
-    if (lasting.blocks == NULL) {
-        cue_property_t master = {"spark.master", "tcp://127.0.0.1:0"};
-        int code = cue_settings_resolve(&settings, &lasting, (cue_property_list_t){&master, 1},
-                                        NULL, &(cue_error_t){0});
-        assert(code == 0);
-        settings.listening = true;
-    }
-    cue_machine_start(backend, &cue_backend_class, &settings);
+    cue_machine_start(backend, &cue_backend_class, driver_settings());
     tell(backend, CUE_RUNTIME, CUE_EVENT(backend_open, .unused = 0));
-    static cue_protocol_t protocol;
-    if (protocol.text[0] == '\0') protocol = cue_protocol();
     for (uint32_t executor = BYSTANDER; executor <= GREETED; executor++) {
-        tell(backend, CUE_EXECUTOR_BASE + executor, CUE_EVENT(hello, protocol.text));
+        tell(backend, CUE_EXECUTOR_BASE + executor, CUE_EVENT(hello, protocol()));
         if (executor != GREETED)
             tell(backend, CUE_EXECUTOR_BASE + executor, CUE_EVENT(enrol, .cores = 1));
     }
