@@ -51,8 +51,7 @@ static void take_slot(cue_tasks_t *self, cue_flight_t *flight) {
     flight->since_us = self->now_us;
     cue_needs_take(&set->needs, executor);
     executor->brief += flight->brief;
-    set->share.running++;
-    set->pool->share.running++;
+    cue_usage_take_slot(self, flight);
     cue_order_touch(self, set);
     note_hunger(self, executor);
     if (self->settings->speculation) {
@@ -63,12 +62,10 @@ static void take_slot(cue_tasks_t *self, cue_flight_t *flight) {
     tell(self, flight, NULL);
 }
 
-static void leave_slot(const cue_flight_t *flight) {
-    cue_taskset_t *set = flight->set;
-    cue_needs_give_back(&set->needs, flight->executor);
+static void leave_slot(const cue_tasks_t *self, const cue_flight_t *flight, uint64_t run_us) {
+    cue_needs_give_back(&flight->set->needs, flight->executor);
     flight->executor->brief -= flight->brief;
-    set->share.running--;
-    set->pool->share.running--;
+    cue_usage_leave_slot(self, flight, run_us);
 }
 
 static void join_queue(cue_flight_t *flight) {
@@ -125,6 +122,7 @@ void cue_flight_launch(cue_tasks_t *self, cue_taskset_t *set, cue_executor_view_
     cue_chain_append(&set->flights, &flight->set_link);
     cue_chain_append(&executor->flights, &flight->executor_link);
     cue_lookahead_estimate(self, flight);
+    if (!booked) cue_usage_mark(self, set);
     set->share.load_ns += flight->load_ns;
     set->pool->share.load_ns += flight->load_ns;
 
@@ -190,7 +188,7 @@ void cue_flight_land(cue_tasks_t *self, cue_flight_t *flight, const cue_report_t
     bool returned = report->outcome == CUE_RETURNED;
     expect_next_end(flight);
     if (flight->in_slot)
-        leave_slot(flight);
+        leave_slot(self, flight, report->run_us);
     else
         leave_queue(flight);
     /* A listener hears of both the start and the end of an attempt, or of neither. */

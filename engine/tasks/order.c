@@ -59,10 +59,25 @@ static cue_claim_t set_claim(const cue_taskset_t *set, double slots) {
     return (cue_claim_t){0, set->job, set->stage, set->share.name};
 }
 
-/* In the queues, one lookahead's worth of work stands for one slot. */
-static double slots_of(const cue_tasks_t *self, const cue_share_t *share, cue_set_order_t order) {
-    if (order != CUE_FOR_QUEUES) return share->running;
-    return (double)share->load_ns / (double)self->lookahead_ns;
+/* In the queues, one lookahead's worth of work stands for one slot of a minShare. */
+static cue_claim_t queue_claim(const cue_tasks_t *self, cue_share_t *share, double mark_ns) {
+    cue_claim_t claim = fair_claim(share, (double)share->load_ns / (double)self->lookahead_ns);
+    double standing_ns = cue_usage_standing_ns(self, share, mark_ns);
+    if (claim.tier > 0) claim.major = sortable(standing_ns);
+    return claim;
+}
+
+static cue_claim_t claim_of_set(const cue_tasks_t *self, cue_taskset_t *set,
+                                cue_set_order_t order) {
+    if (order != CUE_FOR_QUEUES || set->pool->mode != CUE_FAIR)
+        return set_claim(set, set->share.running);
+    return queue_claim(self, &set->share, set->pool->queue_mark_ns);
+}
+
+static cue_claim_t claim_of_pool(const cue_tasks_t *self, cue_pool_state_t *pool,
+                                 cue_set_order_t order) {
+    if (order != CUE_FOR_QUEUES) return fair_claim(&pool->share, pool->share.running);
+    return queue_claim(self, &pool->share, self->queue_mark_ns);
 }
 
 static bool stands_in(const cue_taskset_t *set, cue_set_order_t order) {
@@ -81,13 +96,12 @@ static void rank(cue_tasks_t *self, cue_taskset_t *set, cue_set_order_t order) {
     if (self->settings->scheduler_mode != CUE_FAIR && stands == (own->position > 0)) return;
 
     if (stands)
-        cue_ranking_place(self->heap, &pool->orders[order], own,
-                          set_claim(set, slots_of(self, &set->share, order)));
+        cue_ranking_place(self->heap, &pool->orders[order], own, claim_of_set(self, set, order));
     else
         cue_ranking_remove(&pool->orders[order], own);
     if (pool->orders[order].count > 0)
         cue_ranking_place(self->heap, &self->orders[order], pools,
-                          fair_claim(&pool->share, slots_of(self, &pool->share, order)));
+                          claim_of_pool(self, pool, order));
     else
         cue_ranking_remove(&self->orders[order], pools);
 }

@@ -25,7 +25,7 @@ enum { CUE_LEVELS = CUE_ANY + 1 };
 /* The orders in which sets stand. */
 typedef enum {
     CUE_FOR_SLOTS,  /* Spark's: all sets that have entries, by running attempts */
-    CUE_FOR_QUEUES, /* those whose tasks may be queued, by the estimated time in flight */
+    CUE_FOR_QUEUES, /* those whose tasks may be queued, by the slot time that they have had */
     CUE_OF_RIVALS,  /* those that wait for a free slot and cannot queue, ranked as for slots */
     CUE_ORDERS
 } cue_set_order_t;
@@ -85,7 +85,10 @@ typedef struct {
     uint64_t prefix; /* of the name, as a number that sorts alike */
     int32_t weight, min_share;
     uint32_t running;
-    uint64_t load_ns;
+    uint32_t running_long;  /* those of them that are not expected to be short */
+    uint64_t load_ns;       /* estimated, of all in flight */
+    double used_ns;         /* slot time for each unit of weight, on the scale of `queue_mark_ns` */
+    uint64_t used_until_us; /* how far the long ones are counted in that */
     cue_rank_t ranks[CUE_ORDERS];
 } cue_share_t;
 
@@ -93,7 +96,8 @@ typedef struct {
     cue_share_t share;
     cue_pool_mode_t mode;
     cue_ranking_t orders[CUE_ORDERS];
-    cue_chain_t sets; /* in order of submission */
+    double queue_mark_ns; /* the most that a set had had when a task of it was queued */
+    cue_chain_t sets;     /* in order of submission */
 } cue_pool_state_t;
 
 typedef struct {
@@ -237,6 +241,7 @@ typedef struct {
 
     CUE_VECTOR(cue_pool_state_t *) pools; /* in order of creation */
     cue_map_t pools_by_name;
+    double queue_mark_ns; /* the most that a pool had had when a task of it was queued */
     cue_ranking_t orders[CUE_ORDERS];
 
     cue_chain_t sets;      /* in order of submission */

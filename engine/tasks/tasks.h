@@ -64,6 +64,16 @@ static inline void cue_order_touch(cue_tasks_t *self, cue_taskset_t *set) {
     CUE_PUSH(self->heap, &self->touched, set);
 }
 
+/* ---- usage.c: the slot time that pools and sets have had ---- */
+
+void cue_usage_enter(const cue_tasks_t *self, cue_taskset_t *set);
+void cue_usage_take_slot(const cue_tasks_t *self, const cue_flight_t *flight);
+void cue_usage_leave_slot(const cue_tasks_t *self, const cue_flight_t *flight, uint64_t run_us);
+/* Slot time for each unit of weight, with what is in flight, kept near its competitors' mark. */
+double cue_usage_standing_ns(const cue_tasks_t *self, cue_share_t *share, double mark_ns);
+/* Moves the marks, just before a task of the set is queued. */
+void cue_usage_mark(cue_tasks_t *self, const cue_taskset_t *set);
+
 /* ---- taskset.c: the life of a set ---- */
 
 void cue_taskset_submit(cue_tasks_t *self, const cue_ev_set_submit_t *submit);

@@ -35,6 +35,7 @@ void cue_taskset_submit(cue_tasks_t *self, const cue_ev_set_submit_t *submit) {
     cue_chain_append(&self->sets, &set->link);
 
     cue_order_enter(self, set, submit->names_pool ? submit->pool : NULL);
+    cue_usage_enter(self, set);
     cue_needs_enter(self, set, &submit->needs);
     cue_lookahead_enter(self, set, submit->signature);
     cue_stacks_fill(self, set, submit->preferences);

@@ -103,6 +103,31 @@ Test(lookahead, weights_hold_for_tiny_tasks_on_fewer_slots_than_shares) {
     assert_shares_follow_weights((uint64_t[]){20, 20, 20}, 200 * MS);
 }
 
+Test(lookahead, weights_hold_when_a_queue_is_too_short_to_divide) {
+    start_weighted(1, 2);
+    assert_shares_follow_weights((uint64_t[]){600, 600, 600}, SECONDS);
+}
+
+Test(lookahead, the_long_tasks_of_a_pool_count_against_its_tiny_ones) {
+    start_weighted(1, 6);
+    set_t *slow = SUBMIT(60 * SECONDS, .count = 1, .signature = 1, IN_POOL("1"));
+    set_t *same_pool = SUBMIT(100, .count = 50000, IN_POOL("1"));
+    set_t *other = SUBMIT(100, .count = 50000, IN_POOL("2"));
+    rig_run_for(500 * MS);
+    double ratio = (double)other->slot_us / (double)(slow->slot_us + same_pool->slot_us);
+    cr_assert_float_eq(ratio, 2, 0.1);
+}
+
+Test(lookahead, a_pool_that_comes_late_gets_its_share_and_no_arrears) {
+    start_weighted(1, 2);
+    set_t *early = SUBMIT(100, .count = 50000, IN_POOL("1"));
+    rig_run_for(500 * MS);
+    early->slot_us = 0;
+    set_t *late = SUBMIT(100, .count = 50000, IN_POOL("default"));
+    rig_run_for(100 * MS);
+    cr_assert_float_eq((double)late->slot_us / (double)early->slot_us, 1, 0.05);
+}
+
 Test(lookahead, queued_tasks_count_by_time_and_not_by_number) {
     start_weighted(1, 4);
     assert_shares_follow_weights((uint64_t[]){10, 150, 40}, 200 * MS);
