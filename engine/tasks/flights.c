@@ -188,7 +188,7 @@ void cue_flight_land(cue_tasks_t *self, cue_flight_t *flight, const cue_report_t
     bool returned = report->outcome == CUE_RETURNED;
     expect_next_end(flight);
     if (flight->in_slot)
-        leave_slot(self, flight, report->run_us);
+        leave_slot(self, flight, report->body_us > 0 ? report->body_us : report->run_us);
     else
         leave_queue(flight);
     /* A listener hears of both the start and the end of an attempt, or of neither. */

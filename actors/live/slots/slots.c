@@ -1,5 +1,6 @@
 #include "live/slots/slots.h"
 
+#include "live/clock.h"
 #include "live/net/transfer.h"
 #include "live/slots/obey.h"
 #include "live/slots/process.h"
@@ -69,12 +70,13 @@ static const cue_report_t *obey(slot_t *slot, cue_cursor_t *orders) {
     return report;
 }
 
-static void hand_in(slot_t *slot, const cue_report_t *report) {
+static void hand_in(slot_t *slot, const cue_report_t *report, uint64_t body_us) {
     cue_actor_t *executor = slot->slots->executor;
     cue_event_t ended;
     ended.type = CUE_EV_SLOT_ENDED;
     ended.encoded.size = 0;
     ended.slot_ended = (cue_ev_slot_ended_t){slot->number, *report};
+    ended.slot_ended.report.body_us = body_us;
     slot->busy = false;
     cue_actor_step(executor, CUE_SLOTS, &ended);
     cue_loop_rest(&executor->loop);
@@ -94,9 +96,11 @@ static void *serve(void *context) {
     while (!slot->slots->stopping) {
         if (orders.at < orders.end) {
             pthread_mutex_unlock(lock);
+            uint64_t began_us = cue_clock_us();
             const cue_report_t *report = obey(slot, &orders);
+            uint64_t body_us = cue_clock_us() - began_us + 1;
             pthread_mutex_lock(lock);
-            if (report != NULL && !slot->slots->stopping) hand_in(slot, report);
+            if (report != NULL && !slot->slots->stopping) hand_in(slot, report, body_us);
         } else if (slot->orders.count > 0) {
             cue_buffer_t emptied = taken;
             cue_buffer_reset(&emptied);
