@@ -26,7 +26,7 @@ class Placement(ClusterTest):
         self.assertEqual(sorted(saved), ["_SUCCESS", *(f"part-{n:05}" for n in range(4))])
         lines = sorted(line for part in saved.values() for line in part)
         self.assertEqual(lines, sorted(f"{n % 1009}\t{n:020}" for n in range(6 * 2000)))
-        self.assertEqual([path.name for path in self.folder.glob("*out*")], ["out"])
+        self.assertEqual(list(self.folder.glob(".*")), [])
 
     def test_a_host_where_tasks_fail_is_excluded(self):
         driver = self.tcp_driver({"spark.excludeOnFailure.enabled": "true"})
