@@ -21,6 +21,9 @@ PATIENCE_S = float(os.environ.get("CLUSTER_PATIENCE_S", "60"))
 # longer than their patience, and so show that they do not depend on it.
 QUICK_TIMEOUT = {"spark.network.timeout": "3s", "spark.executor.heartbeatInterval": "200ms"}
 
+# What a test starts dies with it, even if the test is killed.
+MORTAL = ("setpriv", "--pdeathsig", "KILL")
+
 # The words that decide a job's output. Any other is an order or a hint.
 SHAPING = ("maps", "reduces", "gather", "records", "width", "share", "text")
 
@@ -78,7 +81,7 @@ class Process(subprocess.Popen):
     def __init__(self, command, errors, **options):
         self.error_file = errors
         with errors.open("w") as file:
-            super().__init__(list(map(str, command)), stderr=file, text=True, **options)
+            super().__init__([*MORTAL, *map(str, command)], stderr=file, text=True, **options)
 
     def said(self):
         return self.error_file.read_text(errors="replace")

@@ -6,7 +6,7 @@ import stat
 import subprocess
 import unittest
 
-from cluster import DRIVER, STAGECUE, ClusterTest, until
+from cluster import DRIVER, MORTAL, STAGECUE, ClusterTest, until
 
 
 class Joining(ClusterTest):
@@ -143,7 +143,7 @@ class Access(ClusterTest):
         driver = self.local_cluster(1)
         (start,) = driver.start_job(map="hold").await_starts("map")
         with open(f"/proc/{start.pid}/cmdline") as file:
-            self.assertEqual(file.read().split("\0")[:-1], driver.args)
+            self.assertEqual(file.read().split("\0")[:-1], driver.args[len(MORTAL) :])
         with open(f"/proc/{start.pid}/environ") as file:
             added = dict(v.split("=", 1) for v in file.read().split("\0")[:-1])
         for name in added.keys() - os.environ.keys() - {"TMPDIR"}:
