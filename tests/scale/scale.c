@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { CORES = 4, ENDS_PER_FRAME = 32, RUN_US = 1, REPEATS = 3, MOST_BYTES_PER_TASK = 200 };
+enum { CORES = 4, ENDS_PER_FRAME = 32, RUN_US = 1, SWEEPS = 5, MOST_BYTES_PER_TASK = 200 };
 
 typedef struct {
     const char *title;
@@ -143,12 +143,7 @@ static void configure(bench_t *self, const case_t *shape) {
 static double ns_per_task(bench_t *self, const case_t *shape) {
     configure(self, shape);
     record(self);
-    double least_ns = replay_ns(self);
-    for (int i = 1; i < REPEATS; i++) {
-        double spent_ns = replay_ns(self);
-        least_ns = CUE_MIN(least_ns, spent_ns);
-    }
-    return least_ns / (double)self->tasks;
+    return replay_ns(self) / (double)self->tasks;
 }
 
 static double bytes_per_pending_task(bench_t *self, const case_t *shape) {
@@ -176,9 +171,16 @@ static void run(void *context) {
         {"10,000, in any order", 10000, 1, 1000000, "FIFO", "0", false, true},
         {"lookahead, 1 executor", 1, 1, 1000000, "FIFO", "2ms", true}};
     bench_t *self = context;
-    double baseline_ns = 0;
+    /* The best of several sweeps, since a neighbour can slow the processor for seconds on end. */
+    double least_ns[CUE_LENGTH(CASES)], baseline_ns = 0;
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        for (size_t i = 0; i < CUE_LENGTH(CASES); i++) {
+            double spent_ns = ns_per_task(self, &CASES[i]);
+            if (sweep == 0 || spent_ns < least_ns[i]) least_ns[i] = spent_ns;
+        }
+    }
     for (const case_t *shape = CASES; shape < CASES + CUE_LENGTH(CASES); shape++) {
-        double spent_ns = ns_per_task(self, shape);
+        double spent_ns = least_ns[shape - CASES];
         if (shape->is_baseline) baseline_ns = spent_ns;
         printf("%-22s %5.0f ns a task", shape->title, spent_ns);
         if (!shape->is_baseline) printf("  x%.2f", spent_ns / baseline_ns);
