@@ -82,6 +82,11 @@ const char *cue_conf_get(const cue_conf_t *conf, const char *key) {
     return origin != NULL ? conf->properties.items[origin->index].value : NULL;
 }
 
+const char *cue_conf_key(const cue_conf_t *conf, size_t index) {
+    return conf != NULL && index < conf->properties.count ? conf->properties.items[index].key
+                                                          : NULL;
+}
+
 cue_property_list_t cue_conf_properties(const cue_conf_t *conf) {
     return (cue_property_list_t)CUE_AS_LIST(&conf->properties);
 }

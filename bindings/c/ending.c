@@ -58,6 +58,7 @@ static int publish(cue_job_t *job, cue_error_t *error) {
         partitions[i] = cue_job_partition_at(job, i);
         tasks[i] = job->results[i].task;
     }
+    job->output.suffix = job->suffix;
     return cue_output_publish(&job->output, job->engine->io, partitions, tasks, job->count, error);
 }
 

@@ -102,6 +102,10 @@ int cue_engine_parallelism(cue_engine_t *engine) {
     return CUE_MAX(cores, 2);
 }
 
+const char *cue_engine_folder(const cue_engine_t *engine) {
+    return engine != NULL ? cue_io_folder(engine->io) : NULL;
+}
+
 bool cue_is_worker(void) { return cue_runtime_is_worker(); }
 
 int cue_worker_main(const cue_conf_t *conf) {

@@ -16,9 +16,10 @@ static void take_event(cue_engine_t *engine, const cue_event_t *event) {
         break;
     case CUE_EV_JOB_ENDED:
         job = cue_map_get(&engine->running, event->job_ended.job);
-        if (job != NULL)
-            cue_job_decide(job, cue_code_from_wire(event->job_ended.code),
-                           event->job_ended.message);
+        if (job == NULL) break;
+        /* Without the memory for it, the message alone must do. */
+        (void)cue_try_append(&job->heap, &job->attachment, event->job_ended.attachment);
+        cue_job_decide(job, cue_code_from_wire(event->job_ended.code), event->job_ended.message);
         break;
     case CUE_EV_ACCUMULATED: cue_accumulator_take(engine, &event->accumulated.update); break;
     case CUE_EV_WHY_ANSWER: cue_question_answer(engine, &event->why_answer); break;

@@ -117,6 +117,16 @@ int cue_job_save_to(cue_job_t *job, const char *folder) {
     return 0;
 }
 
+int cue_job_save_bytes_to(cue_job_t *job, const char *folder, const char *suffix) {
+    if (check_new(job) != 0) return cue_error_code();
+    if (suffix == NULL || strchr(suffix, '/') != NULL)
+        return cue_refuse("the suffix of part files must be a string with no slash");
+    if (cue_job_save_to(job, folder) != 0) return cue_error_code();
+    job->order.saves_bytes = true;
+    job->suffix = keep_text(job, suffix);
+    return job->suffix != NULL ? 0 : cue_no_memory();
+}
+
 int cue_job_on_end(cue_job_t *job, cue_job_end_fn *callback, void *context) {
     if (check_new(job) != 0) return cue_error_code();
     job->callback = callback;
@@ -195,6 +205,14 @@ int cue_job_wait(cue_job_t *job, int64_t timeout_ms) {
     if (ended) return cue_job_outcome(job);
     return cue_error_set(cue_last_error(), CUE_ETIMEOUT, "job %lld did not end within %lld ms",
                          (long long)cue_job_id(job), (long long)timeout_ms);
+}
+
+cue_bytes_t cue_job_attachment(cue_job_t *job) {
+    if (job == NULL) return CUE_EMPTY;
+    cue_engine_lock(job->engine);
+    cue_bytes_t attachment = cue_buffer_bytes(&job->attachment);
+    cue_engine_unlock(job->engine);
+    return attachment;
 }
 
 /* ---- Destroying ---- */

@@ -63,6 +63,7 @@ struct cue_job {
     cue_job_state_t state;
     cue_code_t code;
     const char *message;
+    cue_buffer_t attachment;
 
     cue_heap_t heap;
     cue_dataset_t *dataset;
@@ -70,6 +71,7 @@ struct cue_job {
     CUE_VECTOR(cue_property_t) properties;
     cue_map_t positions; /* under only_listed, of each partition's place in the list */
     bool as_finished;
+    const char *suffix; /* of its part files, or NULL */
     cue_job_end_fn *callback;
     void *callback_context;
 

@@ -39,26 +39,30 @@ static void finish_result(cue_job_t *job) {
     job->reader.result = NULL;
 }
 
-/* Waits for the next result that has succeeded. False if there will be none. */
-static bool begin_result(cue_job_t *job) {
+/* Waits for the next result that has succeeded. Returns 1, or else how the job or the wait ended.
+ */
+static int begin_result(cue_job_t *job, int64_t timeout_ms) {
     cue_reader_t *reader = &job->reader;
     for (;;) {
-        if (!cue_job_has_ended(job)) cue_engine_await(job->engine, can_read, job, CUE_FOREVER);
+        if (!cue_job_has_ended(job) && !cue_engine_await(job->engine, can_read, job, timeout_ms))
+            return cue_error_set(cue_last_error(), CUE_ETIMEOUT, "no record came within %lld ms",
+                                 (long long)timeout_ms);
         cue_result_t *result = cue_results_next(job);
-        if (result == NULL || !cue_job_gives_results(job)) return false;
+        if (result == NULL || !cue_job_gives_results(job)) return cue_job_outcome(job);
         reader->turn++;
         if (result->state == CUE_RESULT_AWAITED || result->state == CUE_RESULT_FAILED) continue;
         reader->result = result;
         reader->unread = cue_bytes(result->bytes, result->size);
-        return true;
+        return 1;
     }
 }
 
 /* Returns 1 once there are unread records, or else how the job or the reading ended. */
-static int find_records(cue_job_t *job) {
+static int find_records(cue_job_t *job, int64_t timeout_ms) {
     cue_reader_t *reader = &job->reader;
     for (;;) {
-        if (reader->result == NULL && !begin_result(job)) return cue_job_outcome(job);
+        int code = reader->result == NULL ? begin_result(job, timeout_ms) : 1;
+        if (code != 1) return code;
         if (reader->result->state == CUE_RESULT_STORED && (reader->failure = read_batch(job)) != 0)
             return reader->failure;
         if (reader->unread.size > 0) break;
@@ -69,6 +73,10 @@ static int find_records(cue_job_t *job) {
 }
 
 int cue_job_next(cue_job_t *job, cue_record_t *record) {
+    return cue_job_next_within(job, record, CUE_FOREVER);
+}
+
+int cue_job_next_within(cue_job_t *job, cue_record_t *record, int64_t timeout_ms) {
     if (cue_job_check_started(job) != 0) return cue_error_code();
     if (record == NULL) return cue_refuse("the record to read into is NULL");
     cue_reader_t *reader = &job->reader;
@@ -77,7 +85,7 @@ int cue_job_next(cue_job_t *job, cue_record_t *record) {
                              "the job's results cannot be read past an earlier failure");
     if (reader->unread.size == 0) {
         cue_engine_lock(job->engine);
-        int code = find_records(job);
+        int code = find_records(job, timeout_ms);
         cue_engine_unlock(job->engine);
         if (code != 1) return code;
     }

@@ -86,12 +86,19 @@ void cue_accumulator_take(cue_engine_t *engine, const cue_update_t *update) {
         cue_engine_fail(engine, CUE_ENOMEM, "out of memory: an accumulator lost an update");
 }
 
-int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *buffer, size_t capacity) {
+static void forget(cue_engine_t *engine, accumulator_t *self) {
+    cue_map_remove_named(&engine->accumulators, self->name);
+    CUE_VECTOR_FREE(&self->total);
+    cue_free(self);
+}
+
+static int64_t read_total(cue_engine_t *engine, const char *name, void *buffer, size_t capacity,
+                          bool drains) {
     if (engine == NULL) return cue_missing("engine");
     if (name == NULL) return cue_refuse("the accumulator's name is NULL");
     if (buffer == NULL && capacity > 0) return cue_refuse("the buffer for '%s' is NULL", name);
     cue_engine_lock(engine);
-    const accumulator_t *self = cue_map_get_named(&engine->accumulators, name);
+    accumulator_t *self = cue_map_get_named(&engine->accumulators, name);
     int64_t size = 0;
     if (engine->failure.code == CUE_ENOMEM) {
         size = cue_engine_check(engine);
@@ -102,9 +109,19 @@ int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *buffer, si
         size = (int64_t)self->total.count;
         if (size > 0 && capacity > 0)
             memcpy(buffer, self->total.items, CUE_MIN(self->total.count, capacity));
+        if (drains && self->total.count <= capacity) forget(engine, self);
     }
     cue_engine_unlock(engine);
     return size;
+}
+
+int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *buffer, size_t capacity) {
+    return read_total(engine, name, buffer, capacity, false);
+}
+
+int64_t cue_accumulator_drain(cue_engine_t *engine, const char *name, void *buffer,
+                              size_t capacity) {
+    return read_total(engine, name, buffer, capacity, true);
 }
 
 int64_t cue_counter(cue_engine_t *engine, const char *name) {

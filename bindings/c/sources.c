@@ -54,13 +54,26 @@ cue_dataset_t *cue_parallelize(cue_engine_t *engine, const cue_record_t *records
     return dataset;
 }
 
+static int check_paths(const char *const *paths, size_t count) {
+    if (paths == NULL || count == 0) return cue_refuse("there is no path to read text from");
+    for (size_t i = 0; i < count; i++)
+        if (paths[i] == NULL) return cue_refuse("path %zu to read text from is NULL", i);
+    return 0;
+}
+
+int cue_list_files(cue_engine_t *engine, const char *const *paths, size_t count, cue_file_fn *visit,
+                   void *context) {
+    if (engine == NULL) return cue_missing("engine");
+    if (visit == NULL) return cue_refuse("the function to visit files with is NULL");
+    if (check_paths(paths, count) != 0) return cue_error_code();
+    return cue_list_input(engine->io, paths, count, visit, context, cue_last_error());
+}
+
 cue_dataset_t *cue_text(cue_engine_t *engine, const char *const *paths, size_t count,
                         int partitions) {
     cue_recipe_t recipe;
     if (!begin(&recipe, engine, "text", CUE_OP_TEXT, partitions)) return NULL;
-    if (paths == NULL || count == 0) return cue_refuse("there is no path to read text from"), NULL;
-    for (size_t i = 0; i < count; i++)
-        if (paths[i] == NULL) return cue_refuse("path %zu to read text from is NULL", i), NULL;
+    if (check_paths(paths, count) != 0) return NULL;
     cue_heap_t heap = {0};
     cue_buffer_t table = {0};
     cue_dataset_t *dataset = NULL;

@@ -93,7 +93,8 @@ void cue_dag_start_job(cue_dag_t *self, const cue_ev_job_submit_t *order) {
 void cue_dag_end_job(cue_dag_t *self, cue_dag_job_t *job, cue_code_t code, const char *message) {
     cue_dag_release_strays(self, job);
     cue_dag_leave_stages(self, job, code, message);
-    CUE_SEND(self->outbox, CUE_CALLER, job_ended, job->order.job, cue_code_to_wire(code), message);
+    CUE_SEND(self->outbox, CUE_CALLER, job_ended, job->order.job, cue_code_to_wire(code), message,
+             self->attachment);
     cue_dag_notify_job_ended(self, job, code, message);
     destroy(self, job);
 }

@@ -61,6 +61,7 @@ static void describe_sink(const cue_dag_t *self, const cue_dag_stage_t *stage, c
     plan->sink = stage->job->order.sink;
     plan->limit = stage->job->order.limit;
     plan->folder = stage->job->order.folder;
+    plan->saves_bytes = stage->job->order.saves_bytes;
     plan->max_result_size = cue_dag_result_limit(self, stage->job);
 }
 

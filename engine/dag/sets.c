@@ -123,7 +123,9 @@ void cue_dag_set_aborted(cue_dag_t *self, const cue_ev_set_aborted_t *aborted) {
     const cue_dag_set_t *set = cue_map_get(&self->sets, aborted->set);
     if (set == NULL || set->stage == NULL || set->is_void) return;
     cue_code_t code = cue_code_from_wire(aborted->code);
+    self->attachment = aborted->attachment;
     cue_dag_abort(self, set->stage, code != CUE_OK ? code : CUE_EFAILED, "%s", aborted->message);
+    self->attachment = CUE_EMPTY;
 }
 
 void cue_dag_set_stuck(cue_dag_t *self, const cue_ev_set_stuck_t *stuck) {

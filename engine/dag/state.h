@@ -188,7 +188,8 @@ typedef struct {
     cue_map_t closed_groups;
     cue_chain_t closed_group_order;
     bool shut_down;
-    cue_map_t questions; /* passed on to tasks: each request to the start of its answer */
+    cue_bytes_t attachment; /* for the jobs that end while a set's abort is being handled */
+    cue_map_t questions;    /* passed on to tasks: each request to the start of its answer */
 
     /* Room to work in, kept between steps to spare allocations. */
     uint64_t mark;

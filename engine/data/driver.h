@@ -13,6 +13,8 @@ int cue_records_table(const cue_record_t *records, size_t count, uint32_t partit
 /* Lists the files. *partitions is the number wanted, and becomes the number made. */
 int cue_text_table(cue_io_t *io, const char *const *paths, size_t count, uint32_t *partitions,
                    cue_heap_t *heap, cue_buffer_t *table, cue_error_t *error);
+int cue_list_input(cue_io_t *io, const char *const *paths, size_t count, cue_file_fn *visit,
+                   void *context, cue_error_t *error);
 
 /* Stores a table or a broadcast value, as a block of the driver's that tasks can read. */
 int cue_share_block(cue_io_t *io, cue_block_id_t id, cue_bytes_t bytes, uint64_t keep_bytes,
@@ -51,8 +53,9 @@ int cue_merge_update(const cue_functions_t *functions, const cue_update_t *updat
 /* ---- Saved output ---- */
 
 typedef struct {
-    char *folder;  /* absolute */
-    char *staging; /* hidden beside it; the folder of the plan */
+    char *folder;       /* absolute */
+    char *staging;      /* hidden beside it; the folder of the plan */
+    const char *suffix; /* of each part file, or NULL; the caller's to set and to keep */
 } cue_output_t;
 
 /* Refuses a folder that exists. Makes its missing parents, and the staging folder. */

@@ -73,3 +73,8 @@ struct cue_io {
     cue_peer_t self;            /* a holder with the same scratch folder is this store */
     cue_peer_t driver;          /* holds broadcast values and large tables */
 };
+
+/* The scratch folder, if users' code can reach it: a simulated one has no path from the root. */
+static inline const char *cue_io_folder(const cue_io_t *io) {
+    return io->self.scratch != NULL && io->self.scratch[0] == '/' ? io->self.scratch : NULL;
+}

@@ -35,9 +35,10 @@ static int put(cue_outlet_t *outlet, cue_bytes_t key, cue_bytes_t value) {
     if (!CUE_TRY_RESERVE(self->body->heap, lines, key.size + value.size + 2))
         return cue_body_no_memory(self->body);
     uint8_t *to = cue_put_bytes(lines->items + lines->count, key);
-    if (value.size > 0) *to++ = '\t';
+    const bool is_text = !self->body->plan->saves_bytes;
+    if (is_text && value.size > 0) *to++ = '\t';
     to = cue_put_bytes(to, value);
-    *to++ = '\n';
+    if (is_text) *to++ = '\n';
     lines->count = (size_t)(to - lines->items);
     int code = lines->count >= WRITE_BYTES ? write_lines(self) : 0;
     return code == 0 && ++self->count == self->body->plan->limit ? CUE_ENOUGH : code;
@@ -152,7 +153,8 @@ int cue_output_publish(const cue_output_t *output, cue_io_t *io, const uint32_t 
     for (size_t i = 0; i < count && code == 0; i++) {
         code = private_path(&from, output->staging, tasks[i], error);
         if (code == 0)
-            code = cue_path_format(&to, error, "%s/part-%05" PRIu32, whole.text, partitions[i]);
+            code = cue_path_format(&to, error, "%s/part-%05" PRIu32 "%s", whole.text, partitions[i],
+                                   output->suffix != NULL ? output->suffix : "");
         if (code == 0) code = io->ops->rename(io, from.text, to.text, error);
     }
     if (code == 0) code = mark_success(io, whole.text, error);

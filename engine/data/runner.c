@@ -129,8 +129,9 @@ static void report_traffic(cue_runner_t *self, cue_body_t *body) {
 }
 
 static void report_failure(cue_runner_t *self, const cue_body_t *body) {
-    self->failure = (cue_failure_t){cue_code_to_wire(self->error.code), self->error.message,
-                                    body->missing, body->missing_holder};
+    self->failure =
+        (cue_failure_t){cue_code_to_wire(self->error.code), self->error.message, body->missing,
+                        body->missing_holder, .attachment = cue_buffer_bytes(&body->attachment)};
     self->report.outcome = body->failing_as;
     self->report.failure = (cue_failure_list_t){&self->failure, 1};
 }

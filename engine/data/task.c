@@ -40,6 +40,19 @@ int cue_fail_for_good(cue_task_t *task, const char *format, ...) {
     return code;
 }
 
+int cue_task_attach(cue_task_t *task, cue_bytes_t attachment) {
+    enum { MOST_BYTES = 16 << 20 };
+    cue_body_t *body = task->body;
+    if (body->report_heap == NULL) return 0; /* The driver's merging has no report. */
+    if (attachment.size > MOST_BYTES)
+        return cue_body_fail(body, CUE_UNRETRYABLE, CUE_EUSAGE,
+                             "function '%s' attached %zu bytes; the limit is 16 MiB",
+                             task->call->function.name, attachment.size);
+    body->attachment.count = 0;
+    if (cue_try_append(body->report_heap, &body->attachment, attachment)) return 0;
+    return cue_body_no_memory(body);
+}
+
 int cue_body_no_memory(cue_body_t *body) {
     return body->error->code != 0 ? body->error->code : cue_error_no_memory(body->error);
 }
@@ -183,10 +196,15 @@ int cue_task_fold(cue_task_t *task, cue_heap_t *heap, cue_buffer_t *total, cue_b
 
 cue_bytes_t cue_task_argument(const cue_task_t *task) { return task->call->argument; }
 int cue_task_partition(const cue_task_t *task) { return (int)task->partition; }
+int cue_task_stage_partition(const cue_task_t *task) { return (int)task->body->order->partition; }
 int cue_task_attempt(const cue_task_t *task) { return (int)task->body->order->number; }
 int64_t cue_task_id(const cue_task_t *task) { return (int64_t)task->body->order->task; }
 int64_t cue_task_stage(const cue_task_t *task) { return (int64_t)task->body->plan->stage; }
 int cue_task_stage_attempt(const cue_task_t *task) { return (int)task->body->plan->stage_attempt; }
+
+const char *cue_task_folder(const cue_task_t *task) {
+    return task->body->io != NULL ? cue_io_folder(task->body->io) : NULL;
+}
 
 bool cue_task_cancelled(const cue_task_t *task) { return atomic_load(&task->body->gauge->stop); }
 

@@ -62,6 +62,7 @@ struct cue_body {
     cue_outcome_t failing_as;
     cue_block_id_t missing;
     uint32_t missing_holder;
+    cue_buffer_t attachment;
     uint64_t records_read, shuffle_read_bytes, spilled_bytes;
     CUE_VECTOR(cue_block_t) written;
     cue_block_ids_t reused, vanished;

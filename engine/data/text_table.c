@@ -31,14 +31,10 @@ static int refuse(const listing_t *self, const char *path, const char *why) {
 }
 
 static int add_file(listing_t *self, const char *path, cue_path_info_t info) {
-    static const char *const PACKED[] = {".bz2", ".xz", ".zst", ".lz4", ".snappy", ".deflate"};
     if (info.kind == CUE_PATH_MISSING) return refuse(self, path, "No such file or directory");
     if (info.kind == CUE_PATH_FOLDER)
         return refuse(self, path, "it is a folder within a folder; name it, or use a glob");
     if (info.kind != CUE_PATH_FILE) return refuse(self, path, "it is not a regular file");
-    for (size_t i = 0; i < CUE_LENGTH(PACKED); i++)
-        if (cue_path_ends_in(path, PACKED[i]))
-            return refuse(self, path, "it is compressed, and only gzip (.gz) can be unpacked");
     size_t size = strlen(path) + 1;
     char *copy = cue_try_alloc(&self->heap, size);
     if (copy == NULL || !CUE_TRY_RESERVE(&self->heap, &self->files, 1))
@@ -100,6 +96,25 @@ static int add_given(listing_t *self, const char *given) {
     return add_file_or_folder(self, path.text, info);
 }
 
+int cue_list_input(cue_io_t *io, const char *const *paths, size_t count, cue_file_fn *visit,
+                   void *context, cue_error_t *error) {
+    listing_t listing = {io, error};
+    int code = 0;
+    for (size_t i = 0; i < count && code == 0; i++) code = add_given(&listing, paths[i]);
+    for (size_t i = 0; i < listing.files.count && code == 0; i++)
+        code = visit(context, listing.files.items[i].path, (int64_t)listing.files.items[i].size);
+    cue_heap_clear(&listing.heap);
+    return code;
+}
+
+static int check_readable(const listing_t *self, const char *path) {
+    static const char *const PACKED[] = {".bz2", ".xz", ".zst", ".lz4", ".snappy", ".deflate"};
+    for (size_t i = 0; i < CUE_LENGTH(PACKED); i++)
+        if (cue_path_ends_in(path, PACKED[i]))
+            return refuse(self, path, "it is compressed, and only gzip (.gz) can be unpacked");
+    return 0;
+}
+
 static int put_split(cue_block_writer_t *writer, const text_file_t *file, cue_extent_t extent) {
     if (writer->ends.count == MOST_SPLITS)
         return cue_error_set(writer->error, CUE_EUSAGE,
@@ -128,6 +143,8 @@ int cue_text_table(cue_io_t *io, const char *const *paths, size_t count, uint32_
     listing_t listing = {io, error};
     int code = count > 0 ? 0 : cue_error_set(error, CUE_EUSAGE, "text input needs a path");
     for (size_t i = 0; i < count && code == 0; i++) code = add_given(&listing, paths[i]);
+    for (size_t i = 0; i < listing.files.count && code == 0; i++)
+        code = check_readable(&listing, listing.files.items[i].path);
 
     cue_block_writer_t writer = {heap, error, NULL, CUE_FRAME_BYTES};
     uint64_t goal_bytes = listing.total_bytes / CUE_MAX(*partitions, 1);

@@ -130,7 +130,7 @@ static void review(cue_tasks_t *self, cue_taskset_t *set) {
     if (can_grow(self) && set->unfit_deadline_us > self->now_us)
         cue_wake_at(self->outbox, set->unfit_deadline_us);
     else
-        cue_taskset_abort(self, set, CUE_ABORTED_FOR_NEEDS, CUE_EFAILED, lack);
+        cue_taskset_abort(self, set, CUE_ABORTED_FOR_NEEDS, CUE_EFAILED, lack, CUE_EMPTY);
     cue_free(lack);
 }
 

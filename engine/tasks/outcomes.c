@@ -77,7 +77,8 @@ static void fail_for_good(cue_tasks_t *self, const cue_flight_t *flight,
         cue_taskset_abort(self, set,
                           report->outcome == CUE_UNRETRYABLE ? CUE_ABORTED_AS_UNRETRYABLE
                                                              : CUE_ABORTED_FOR_FAILURES,
-                          cue_code_from_wire(failure_in(report).code), message);
+                          cue_code_from_wire(failure_in(report).code), message,
+                          failure_in(report).attachment);
     cue_free(message);
 }
 
@@ -94,7 +95,8 @@ static bool count_failure(cue_tasks_t *self, const cue_flight_t *flight,
     cue_taskset_t *set = flight->set;
     cue_task_state_t *task = &set->tasks[flight->index];
     cue_exclusion_record(self, flight, failure_in(report).message);
-    if (++task->failures >= set->needs.max_attempts) return true;
+    uint32_t spared = failure_in(report).crashed ? (uint32_t)self->settings->crash_retries : 0;
+    if (++task->failures >= CUE_MAX(set->needs.max_attempts, spared + 1)) return true;
     if (set->needs.retry_delay_us > 0 && !task->done && !task->resting)
         start_rest(self, set, flight->index);
     return false;

@@ -49,7 +49,7 @@ static void despair_of(cue_tasks_t *self, cue_taskset_t *set, uint32_t index) {
     if (set->keep_going)
         give_up(self, set, index, message);
     else
-        cue_taskset_abort(self, set, CUE_ABORTED_AS_UNSCHEDULABLE, CUE_EFAILED, message);
+        cue_taskset_abort(self, set, CUE_ABORTED_AS_UNSCHEDULABLE, CUE_EFAILED, message, CUE_EMPTY);
     cue_free(message);
 }
 

@@ -61,7 +61,8 @@ static void abort_if_no_executors(cue_tasks_t *self) {
     if (self->no_executors == NULL) return;
     CUE_EACH_LINKED(cue_taskset_t, set, &self->sets, link)
         if (!set->zombie)
-            cue_taskset_abort(self, set, CUE_ABORTED_FOR_NEEDS, CUE_EFAILED, self->no_executors);
+            cue_taskset_abort(self, set, CUE_ABORTED_FOR_NEEDS, CUE_EFAILED, self->no_executors,
+                              CUE_EMPTY);
 }
 
 static void despair(cue_tasks_t *self, const char *reason) {

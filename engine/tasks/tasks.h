@@ -84,7 +84,7 @@ void cue_taskset_stop(cue_tasks_t *self, cue_taskset_t *set);
 /* Retires a zombie of which nothing runs. */
 void cue_taskset_settle(cue_tasks_t *self, cue_taskset_t *set);
 void cue_taskset_abort(cue_tasks_t *self, cue_taskset_t *set, cue_decision_t why, cue_code_t code,
-                       const char *message);
+                       const char *message, cue_bytes_t attachment);
 void cue_taskset_cancel_stage(cue_tasks_t *self, uint64_t stage);
 void cue_taskset_partition_done(cue_tasks_t *self, const cue_ev_partition_done_t *done);
 void cue_taskset_free_retired(cue_tasks_t *self);

@@ -106,10 +106,10 @@ void cue_taskset_settle(cue_tasks_t *self, cue_taskset_t *set) {
 }
 
 void cue_taskset_abort(cue_tasks_t *self, cue_taskset_t *set, cue_decision_t why, cue_code_t code,
-                       const char *message) {
+                       const char *message, cue_bytes_t attachment) {
     if (!set->aborted) {
         CUE_SEND(self->outbox, CUE_DAG, set_aborted, set->id, set->stage, cue_code_to_wire(code),
-                 message);
+                 message, attachment);
         CUE_DECIDE(self, why, .set = set->id);
     }
     set->aborted = true;

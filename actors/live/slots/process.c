@@ -6,6 +6,7 @@
 #include "live/clock.h"
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -117,7 +118,8 @@ static bool read_answer(cue_slot_process_t *self) {
 }
 
 static const cue_report_t *failed(cue_slot_process_t *self, cue_outcome_t outcome) {
-    self->failure = (cue_failure_t){cue_code_to_wire(self->error.code), self->error.message};
+    self->failure = (cue_failure_t){cue_code_to_wire(self->error.code), self->error.message,
+                                    .crashed = outcome == CUE_RAISED};
     self->answer.slot_ended.report =
         (cue_report_t){.outcome = outcome, .failure = {&self->failure, outcome == CUE_RAISED}};
     return &self->answer.slot_ended.report;
@@ -161,6 +163,12 @@ const cue_report_t *cue_slot_process_obey(cue_slot_process_t *self, const cue_ev
     if (order->type == CUE_EV_SLOT_LOAD) load(self, order);
     if (order->type == CUE_EV_SLOT_FORGET) forget(self, order);
     return NULL;
+}
+
+void cue_slot_process_alert(cue_slot_process_t *self) {
+    pthread_mutex_lock(&self->lock);
+    if (self->child.pid > 0) kill(self->child.pid, SIGURG);
+    pthread_mutex_unlock(&self->lock);
 }
 
 void cue_slot_process_kill(cue_slot_process_t *self) {

@@ -16,3 +16,5 @@ cue_gauge_t *cue_slot_process_gauge(cue_slot_process_t *self);
 const cue_report_t *cue_slot_process_obey(cue_slot_process_t *self, const cue_event_t *order);
 /* From another thread, after it has set the gauge's `stop`: ends the process. */
 void cue_slot_process_kill(cue_slot_process_t *self);
+/* Likewise from any thread: interrupts a body that waits, if its program cares to hear. */
+void cue_slot_process_alert(cue_slot_process_t *self);

@@ -157,7 +157,8 @@ static int pass_on(cue_slots_t *self, slot_t *slot, const cue_event_t *order, cu
 static void stop_body(slot_t *slot, bool force) {
     if (!slot->busy) return;
     slot->gauge->stop = true;
-    if (force && slot->process != NULL) cue_slot_process_kill(slot->process);
+    if (slot->process != NULL)
+        (force ? cue_slot_process_kill : cue_slot_process_alert)(slot->process);
 }
 
 static int dispatch(cue_slots_t *self, const cue_event_t *order, cue_error_t *error) {

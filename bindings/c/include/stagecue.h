@@ -133,12 +133,17 @@ CUE_API int cue_fail(cue_task_t *task, const char *format, ...)
 /* The same for a failure that no retry can mend. */
 CUE_API int cue_fail_for_good(cue_task_t *task, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* Sends up to 16 MiB with the task's failure, should it fail: an exception, say. See
+ * cue_job_attachment. A later call replaces an earlier one. */
+CUE_API int cue_task_attach(cue_task_t *task, cue_bytes_t attachment);
 
 /* The argument that the running function was named with. It lasts as long as the task, and is
  * aligned for any type. */
 CUE_API cue_bytes_t cue_task_argument(const cue_task_t *task);
 /* The partition of the dataset that the running function computes. */
 CUE_API int cue_task_partition(const cue_task_t *task);
+/* The partition that the whole task computes. Below a union or a coalesce it is another. */
+CUE_API int cue_task_stage_partition(const cue_task_t *task);
 /* Earlier attempts at this task in this attempt of its stage. */
 CUE_API int cue_task_attempt(const cue_task_t *task);
 /* Unique among all the attempts that one engine launches. */
@@ -149,10 +154,14 @@ CUE_API int cue_task_stage_attempt(const cue_task_t *task);
 CUE_API const char *cue_task_property(const cue_task_t *task, const char *key);
 /* The addresses granted of a resource that the dataset requires, such as "0,3"; or NULL. */
 CUE_API const char *cue_task_resource(const cue_task_t *task, const char *name);
+/* The scratch folder of the task's executor, which goes when that does. Its other tasks share it.
+ * Names with a dot in them are free to use. NULL under a sim master. */
+CUE_API const char *cue_task_folder(const cue_task_t *task);
 
 /* True once the attempt should stop: it was cancelled, beaten by a copy, or ran out of time.
  * cue_emit and cue_next notice by themselves. A function that runs long without them must poll,
- * since nothing can stop a thread of the driver's own process. */
+ * since nothing can stop a thread of the driver's own process. A process slot is also sent SIGURG,
+ * which does nothing unless the program handles it. */
 CUE_API bool cue_task_cancelled(const cue_task_t *task);
 
 /* Memory for building a key, value or total. It lasts until this function calls cue_scratch
@@ -184,6 +193,8 @@ CUE_API int cue_conf_load(cue_conf_t *conf, const char *path);
 CUE_API int cue_conf_parse_args(cue_conf_t *conf, int *argc, char **argv);
 /* The value as it was set, or NULL. It lasts until the configuration changes. */
 CUE_API const char *cue_conf_get(const cue_conf_t *conf, const char *key);
+/* The keys that are set, counted from 0; NULL past the last. */
+CUE_API const char *cue_conf_key(const cue_conf_t *conf, size_t index);
 
 CUE_API int cue_register_map(cue_conf_t *conf, const char *name, cue_map_fn *function);
 CUE_API int cue_register_partition(cue_conf_t *conf, const char *name, cue_partition_fn *function);
@@ -259,6 +270,8 @@ CUE_API cue_engine_t *cue_engine_start(const cue_conf_t *conf);
 CUE_API void cue_engine_stop(cue_engine_t **engine_p);
 /* The partitions of a dataset that names no number: spark.default.parallelism, or the slots. */
 CUE_API int cue_engine_parallelism(cue_engine_t *engine);
+/* The driver's scratch folder, on the terms of cue_task_folder. */
+CUE_API const char *cue_engine_folder(const cue_engine_t *engine);
 
 /* Executors and process slots are copies of the program. It asks this once its functions are
  * registered, and if so returns what cue_worker_main returns from main. */
@@ -276,6 +289,9 @@ CUE_API int cue_broadcast_release(cue_engine_t *engine, int64_t id);
  * added, or a code if its parts could not be combined. It has all that ended jobs added. */
 CUE_API int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *buffer,
                                 size_t capacity);
+/* The same, but if all of it fits the accumulator is emptied, to start again from nothing. */
+CUE_API int64_t cue_accumulator_drain(cue_engine_t *engine, const char *name, void *buffer,
+                                      size_t capacity);
 /* An accumulator that cue_count adds to, as a number; or the code that cue_accumulator gives. */
 CUE_API int64_t cue_counter(cue_engine_t *engine, const char *name);
 
@@ -293,6 +309,11 @@ CUE_API cue_dataset_t *cue_parallelize(cue_engine_t *engine, const cue_record_t 
  * unpacked. The files are listed now, and cut into about as many partitions as asked, or more. */
 CUE_API cue_dataset_t *cue_text(cue_engine_t *engine, const char *const *paths, size_t count,
                                 int partitions);
+/* Visits the files that cue_text would find, in its order, whatever they hold. A visit that returns
+ * anything but 0 ends the listing, which returns the same. */
+typedef int cue_file_fn(void *context, const char *path, int64_t size);
+CUE_API int cue_list_files(cue_engine_t *engine, const char *const *paths, size_t count,
+                           cue_file_fn *visit, void *context);
 /* What a cue_partition_fn with no input emits. */
 CUE_API cue_dataset_t *cue_generate(cue_engine_t *engine, const char *function,
                                     cue_bytes_t argument, int partitions);
@@ -404,6 +425,9 @@ CUE_API int cue_job_stream(cue_job_t *job, cue_order_t order);
 /* Writes part-00000 and so on: a line a record, being the key, then a tab and the value if it is
  * not empty. The folder must not exist; it appears whole, with _SUCCESS in it, or not at all. */
 CUE_API int cue_job_save_to(cue_job_t *job, const char *folder);
+/* The same for any other format: each file is the keys and values of its records with nothing
+ * between them, and its name ends in the suffix, such as ".gz" or "". */
+CUE_API int cue_job_save_bytes_to(cue_job_t *job, const char *folder, const char *suffix);
 /* Called once, on a thread of the engine, when a started job has ended, and before any wait on it
  * returns. It may read or destroy that job and start others, but must not wait for them. */
 typedef void cue_job_end_fn(void *context, cue_job_t *job);
@@ -420,10 +444,15 @@ CUE_API int cue_job_wait(cue_job_t *job, int64_t timeout_ms);
  * or the code that the job failed with. The record lasts until the next call, and one thread at a
  * time may read a job. */
 CUE_API int cue_job_next(cue_job_t *job, cue_record_t *record);
+/* The same, or CUE_ETIMEOUT if no more has come for that long; then it may be called again. */
+CUE_API int cue_job_next_within(cue_job_t *job, cue_record_t *record, int64_t timeout_ms);
 /* The partition of the record last read, or -1. */
 CUE_API int cue_job_partition(const cue_job_t *job);
 /* Why this partition failed under cue_job_keep_going, or NULL. It lasts as long as the job. */
 CUE_API const char *cue_job_partition_error(cue_job_t *job, int partition);
+/* What the attempt whose failure ended the job gave to cue_task_attach; else empty, as it is under
+ * cue_job_keep_going. It lasts as long as the job. */
+CUE_API cue_bytes_t cue_job_attachment(cue_job_t *job);
 /* Writes what the job is waiting for as a sentence, cut to fit. */
 CUE_API int cue_job_why(cue_job_t *job, char *sentence, size_t capacity);
 /* Cancels the job if it still runs, and waits for its callback. No other thread may be using it. */
