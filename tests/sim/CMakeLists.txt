@@ -1,4 +1,6 @@
-add_test(NAME sim_1000_seeds COMMAND stagecue_cli simulate --runs 1000)
+foreach(first 1 251 501 751)
+  add_test(NAME sim_seeds_from_${first} COMMAND stagecue_cli simulate --seed ${first} --runs 250)
+endforeach()
 add_python_test(sim_programs PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_executable(test_sim test_master.c)

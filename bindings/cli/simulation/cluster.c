@@ -82,10 +82,29 @@ static cue_climate_t draw_climate(cue_random_t *random) {
     return climate;
 }
 
+/* Blocks are lost again and again under patient limits, with slots to spare and tasks that outlive
+ * their attempt. That is where old and new attempts of one stage cross. */
+static void draw_churn(cue_trial_t *trial) {
+    cue_random_t *random = &trial->random;
+    cue_conf_set(trial->conf, "spark.task.maxFailures", "100");
+    cue_conf_set(trial->conf, "spark.stage.maxConsecutiveAttempts", "100");
+    cue_conf_set(trial->conf, "spark.deploy.maxExecutorRetries", "100");
+    cue_conf_set(trial->conf, "spark.locality.wait", "0");
+    cue_climate_t *climate = &trial->climate;
+    climate->hazards = 1U << CUE_HAZARD_LOST_BLOCK | 1U << CUE_HAZARD_DELAY;
+    climate->hazards |=
+        1U << CUE_PICK(random, CUE_HAZARD_CRASH, CUE_HAZARD_DAMAGED_BLOCK, CUE_HAZARD_SLOWNESS);
+    climate->task_us = (uint64_t)CUE_PICK(random, 30000, 100000);
+    climate->stragglers = 3;
+    climate->strikes = 90;
+    climate->strike_gap = (uint32_t)CUE_PICK(random, 8, 20);
+}
+
 void cue_trial_draw_cluster(cue_trial_t *trial, cue_direction_t *direction) {
     cue_random_t *random = &trial->random;
-    int executors = trial->executors > 0 ? trial->executors : cue_draw(random, 1, 6);
-    int cores = cue_draw(random, 1, 4);
+    bool churns = cue_one_in(random, 4);
+    int executors = trial->executors > 0 ? trial->executors : cue_draw(random, churns ? 4 : 1, 6);
+    int cores = trial->executors > 0 ? 2 : cue_draw(random, churns ? 3 : 1, 4);
     cue_conf_set(trial->conf, "spark.master",
                  cue_format(&trial->heap, "sim[%d,%d]", executors, cores));
     set_number(trial, "stagecue.seed", cue_draw(random, 0, INT32_MAX - 1));
@@ -98,6 +117,7 @@ void cue_trial_draw_cluster(cue_trial_t *trial, cue_direction_t *direction) {
     if (cores >= 2 && cue_one_in(random, 8)) set_number(trial, "spark.task.cpus", 2);
     draw_settings(trial);
     trial->climate = draw_climate(random);
+    if (churns) draw_churn(trial);
 }
 
 static void draw_places(cue_trial_t *trial, cue_node_t *node) {
