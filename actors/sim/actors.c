@@ -94,7 +94,10 @@ static void carry(void *context, cue_address_t to, cue_bytes_t frame) {
     cue_cursor_t cursor = cue_cursor(frame, &world->said);
     for (cue_event_t event = {.from = actor->address}; next_event(&cursor, &event);) {
         if (observer->said != NULL) observer->said(observer->context, to, &event);
-        if (wire == NULL) tell_own_process(world, actor->process, to, &event);
+        if (wire == NULL)
+            tell_own_process(world, actor->process, to, &event);
+        else
+            cue_sim_maybe_ambush(world, wire, &event);
     }
 }
 
@@ -113,7 +116,7 @@ static void rest(void *context, cue_alarm_t *alarm) {
     if (actor->batch == 0) actor->batch = ++world->batches;
     const cue_observer_t *observer = &world->direction.observer;
     if (observer->heard != NULL)
-        observer->heard(observer->context, actor->address, CUE_EVENT(rest, 0));
+        observer->heard(observer->context, actor->address, CUE_EVENT(rest, 0), world->now_us);
     cue_machine_rest(&actor->machine, world->now_us);
     empty_outbox(world, actor);
     actor->batch = 0;
@@ -128,7 +131,8 @@ static void step(cue_world_t *world, cue_sim_actor_t *actor, const cue_event_t *
         actor->batch = ++world->batches;
         cue_sim_set_in(world, &actor->alarm, cue_sim_below(world, LONGEST_BATCH_US));
     }
-    if (observer->heard != NULL) observer->heard(observer->context, actor->address, event);
+    if (observer->heard != NULL)
+        observer->heard(observer->context, actor->address, event, world->now_us);
     cue_machine_step(&actor->machine, event, world->now_us);
     empty_outbox(world, actor);
 }

@@ -4,7 +4,14 @@
 #include "sim/referee.h"
 
 typedef struct {
-    uint32_t cores, booked;
+    uint64_t id, excluded_until_us;
+} cue_books_host_t;
+
+typedef struct {
+    uint32_t number, cores, booked, tasks;
+    cue_books_host_t *host;
+    uint64_t excluded_until_us, idle_since_us;
+    bool draining;
     bool struck;              /* by a fault */
     bool serves;              /* as far as tasks has heard */
     bool lost;                /* as far as dag has heard */
@@ -20,6 +27,7 @@ typedef struct {
 
 typedef struct {
     uint32_t running, failures;
+    bool touched; /* launched, or done by another set */
 } cue_books_partition_t;
 
 typedef struct {
@@ -27,7 +35,10 @@ typedef struct {
     cue_books_stage_t *stage;
     cue_needs_t needs; /* without its resources */
     bool commits, retired, has_cause_to_abort;
-    uint32_t unfinished, failures;
+    bool keeps_going, has_places, was_stuck;
+    uint32_t unfinished, untouched;
+    uint64_t touched_us;    /* when it was submitted, or last launched a task */
+    cue_map_t failed_hosts; /* which exclusion may keep it from */
     cue_books_partition_t *partitions;
 } cue_books_set_t;
 
@@ -52,8 +63,9 @@ struct cue_referee {
     const cue_settings_t *settings;
     cue_coverage_t coverage;
     char objection[600];
-    cue_map_t executors, stages, sets, tasks, jobs;
-    uint64_t faults;
+    cue_map_t hosts, executors, stages, sets, tasks, jobs;
+    uint64_t now_us, faults;
+    uint64_t rested_us, idleness_checked_us; /* of tasks */
     bool met_indeterminate, out_of_executors;
 
     /* What dag is answering. */
@@ -70,6 +82,12 @@ void *cue_books_entry(cue_referee_t *self, cue_map_t *map, uint64_t number, size
 
 #define CUE_RULE(self, holds, ...) ((holds) ? (void)0 : cue_referee_object(self, __VA_ARGS__))
 #define CUE_REACHED(self, path, whether) ((self)->coverage.paths[CUE_PATH_##path] += (whether))
+
+cue_books_host_t *cue_books_host(cue_referee_t *self, const char *name);
+/* Until when the executor or its host is, or was, excluded for the application. */
+uint64_t cue_books_excluded_until_us(const cue_books_executor_t *executor);
+bool cue_books_is_excluded_everywhere(const cue_referee_t *self, const cue_books_set_t *set);
+void cue_referee_check_idleness(cue_referee_t *self);
 
 void cue_referee_tasks_heard(cue_referee_t *self, const cue_event_t *event);
 void cue_referee_tasks_said(cue_referee_t *self, const cue_event_t *event);

@@ -104,10 +104,9 @@ static bool strike(cue_world_t *world, cue_hazard_t hazard, cue_sim_process_t *p
     return true;
 }
 
-void cue_sim_maybe_strike(cue_world_t *world) {
+static void strike_anything(cue_world_t *world) {
     cue_climate_t *climate = &world->climate;
     if (climate->strikes == 0 || climate->hazards == 0) return;
-    if (!cue_sim_one_in(world, climate->strike_gap)) return;
     cue_hazard_t hazard;
     do hazard = (cue_hazard_t)cue_sim_below(world, CUE_HAZARD_KINDS);
     while ((climate->hazards >> hazard & 1) == 0);
@@ -119,6 +118,17 @@ void cue_sim_maybe_strike(cue_world_t *world) {
     cue_sim_trace(world, "fault: %s, executor %" PRIu32, cue_hazard_name(hazard), executor);
     const cue_observer_t *observer = &world->direction.observer;
     if (observer->struck != NULL) observer->struck(observer->context, hazard, executor);
+}
+
+void cue_sim_maybe_strike(cue_world_t *world) {
+    if (cue_sim_one_in(world, world->climate.strike_gap)) strike_anything(world);
+}
+
+void cue_sim_maybe_ambush(cue_world_t *world, cue_sim_wire_t *wire, const cue_event_t *event) {
+    if (event->type != world->climate.ambushed || world->climate.strikes == 0) return;
+    if (!cue_sim_one_in(world, 2)) return;
+    cue_sim_wire_delay_last(world, wire);
+    strike_anything(world);
 }
 
 bool cue_sim_task_errs(cue_world_t *world) {

@@ -27,7 +27,9 @@ void cue_referee_object(cue_referee_t *self, const char *format, ...) {
     if (self->objection[0] != '\0') return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(self->objection, sizeof self->objection, format, arguments);
+    int length = snprintf(self->objection, sizeof self->objection, "at %.6f s, ",
+                          (double)self->now_us / 1e6);
+    vsnprintf(self->objection + length, sizeof self->objection - (size_t)length, format, arguments);
     va_end(arguments);
 }
 
@@ -66,8 +68,9 @@ static void struck(void *context, cue_hazard_t hazard, uint32_t executor) {
     note_fault(self, executor);
 }
 
-static void heard(void *context, cue_address_t by, const cue_event_t *event) {
+static void heard(void *context, cue_address_t by, const cue_event_t *event, uint64_t now_us) {
     cue_referee_t *self = context;
+    self->now_us = now_us;
     if (cue_referee_objection(self) != NULL) return;
     if (by == CUE_TASKS) cue_referee_tasks_heard(self, event);
     if (by == CUE_DAG) cue_referee_dag_heard(self, event);
@@ -80,9 +83,7 @@ static void said(void *context, cue_address_t to, const cue_event_t *event) {
         cue_referee_tasks_said(self, event);
     if (event->from == CUE_DAG) cue_referee_dag_said(self, event);
     CUE_REACHED(self, TASK_FORCED, event->type == CUE_EV_SLOT_STOP && event->slot_stop.force);
-    if (event->type != CUE_EV_NOTICE) return;
-    CUE_REACHED(self, EXECUTOR_EXCLUDED, event->notice.kind == CUE_EXCLUDED);
-    if (event->notice.kind != CUE_FAULT_INJECTED) return;
+    if (event->type != CUE_EV_NOTICE || event->notice.kind != CUE_FAULT_INJECTED) return;
     CUE_REACHED(self, PLANNED_FAULT, 1);
     note_fault(self, event->notice.executor);
 }

@@ -78,6 +78,9 @@ static void check_submission(cue_referee_t *self, const cue_ev_set_submit_t *sub
                           .shuffle = plan.shuffle.count > 0 ? plan.shuffle.items[0].id : 0,
                           .stage = stage,
                           .commits = submit->commits,
+                          .keeps_going = submit->keep_going,
+                          .has_places = submit->preferences.count > 0,
+                          .untouched = submit->count,
                           .partitions = CUE_NEW_ARRAY(self->heap, cue_books_partition_t,
                                                       CUE_LAST(&plan.recipes).partitions)};
     cue_arena_free(&memory);

@@ -42,6 +42,9 @@ typedef struct {
     uint32_t hazards;     /* a bit for each cue_hazard_t that may strike */
     uint32_t strikes;     /* how many more may */
     uint32_t strike_gap;  /* frames between them, on average */
+    /* A frame with this event is often held up while a fault strikes, so that the two cross.
+     * CUE_EV_HELLO, which is 0, stands for none. */
+    cue_event_type_t ambushed;
 } cue_climate_t;
 
 /* Sees everything, in the order that it happens. Executor N is CUE_EXECUTOR_BASE + N. */
@@ -49,7 +52,7 @@ typedef struct {
     void *context;
     /* A machine is about to take this event; or has just put it in its outbox. A REST stands
      * for the TICK before it too. */
-    void (*heard)(void *context, cue_address_t by, const cue_event_t *event);
+    void (*heard)(void *context, cue_address_t by, const cue_event_t *event, uint64_t now_us);
     void (*said)(void *context, cue_address_t to, const cue_event_t *event);
     /* A body has run. `harmed` if it met a fault, or a block that was not there. */
     void (*ran)(void *context, const cue_report_t *report, bool harmed);

@@ -90,6 +90,13 @@ void cue_sim_wire_send_event(cue_world_t *world, cue_sim_wire_t *wire, cue_addre
     CUE_VECTOR_FREE(&frame);
 }
 
+void cue_sim_wire_delay_last(cue_world_t *world, cue_sim_wire_t *wire) {
+    if (wire->parcels.count == 0) return;
+    last_of(wire)->arrives_us =
+        world->now_us + LONGEST_LATENCY_US / 2 + cue_sim_below(world, LONGEST_LATENCY_US / 2);
+    await_first(world, wire);
+}
+
 static void keep_first(cue_world_t *world, cue_sim_wire_t *wire, size_t count) {
     while (wire->parcels.count > count) {
         parcel_t *parcel = last_of(wire);

@@ -138,6 +138,7 @@ bool cue_sim_wire_try_send(cue_world_t *world, cue_sim_wire_t *wire, const cue_s
                            cue_address_t from, cue_bytes_t frame);
 void cue_sim_wire_send_event(cue_world_t *world, cue_sim_wire_t *wire, cue_address_t from,
                              const cue_event_t *event);
+void cue_sim_wire_delay_last(cue_world_t *world, cue_sim_wire_t *wire);
 /* Keeps some of the frames that are on their way: the first few, or none. */
 void cue_sim_wire_lose_tail(cue_world_t *world, cue_sim_wire_t *wire);
 /* Drops what is on it, and whatever is sent from now on. */
@@ -175,3 +176,5 @@ void cue_sim_slots_hear(cue_world_t *world, cue_sim_process_t *process, const cu
 /* ---- hazards.c ---- */
 
 void cue_sim_maybe_strike(cue_world_t *world);
+/* The event has just been put on that wire. */
+void cue_sim_maybe_ambush(cue_world_t *world, cue_sim_wire_t *wire, const cue_event_t *event);

@@ -79,6 +79,10 @@ static cue_climate_t draw_climate(cue_random_t *random) {
     if (cue_one_in(random, 2)) climate.hazards &= (uint32_t)cue_random(random);
     climate.strikes = (uint32_t)CUE_PICK(random, 0, 2, 5, 10, 20, 40);
     climate.strike_gap = (uint32_t)CUE_PICK(random, 5, 15, 40, 100);
+    climate.ambushed = (cue_event_type_t)CUE_PICK(
+        random, CUE_EV_HELLO, CUE_EV_HELLO, CUE_EV_HELLO, CUE_EV_SET_SUBMIT, CUE_EV_SET_RETIRED,
+        CUE_EV_STAGE_CANCEL, CUE_EV_TASK_KILL, CUE_EV_TASK_RESUBMITTED, CUE_EV_COMMIT_CLAIM,
+        CUE_EV_COMMIT_ANSWER, CUE_EV_JOB_RESULT, CUE_EV_BLOCKS_RELEASE, CUE_EV_EXECUTOR_LOST);
     return climate;
 }
 
@@ -95,6 +99,7 @@ static void draw_churn(cue_trial_t *trial) {
     climate->hazards |=
         1U << CUE_PICK(random, CUE_HAZARD_CRASH, CUE_HAZARD_DAMAGED_BLOCK, CUE_HAZARD_SLOWNESS);
     climate->task_us = (uint64_t)CUE_PICK(random, 30000, 100000);
+    if (cue_one_in(random, 2)) climate->ambushed = CUE_EV_PARTITION_DONE;
     climate->stragglers = 3;
     climate->strikes = 90;
     climate->strike_gap = (uint32_t)CUE_PICK(random, 8, 20);

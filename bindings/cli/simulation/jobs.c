@@ -89,7 +89,7 @@ static void meddle(jobs_t *self) {
     order_t *order = &self->orders[cue_draw(random, 0, self->count - 1)];
     cue_node_t *node = &graph->nodes[cue_draw(random, 0, (int)graph->count - 1)];
     char why[200];
-    if (order->job == NULL) return;
+    if (order->job == NULL || !cue_trial_is_clean(self->trial)) return;
     switch (cue_draw(random, 0, 7)) {
     case 0: cue_job_destroy(&order->job); break;
     case 1: cancel_several(self, order->group); break;
@@ -232,7 +232,8 @@ void cue_trial_run_jobs(cue_trial_t *trial) {
 
     await_jobs(&self, FRAMES_FOR_A_JOB);
     for (order_t *order = self.orders; order < self.orders + self.count; order++) {
-        if (order->job != NULL && !order->is_checked) CUE_OBJECT(trial, "a job never comes to an end");
+        if (order->job != NULL && !order->is_checked)
+            CUE_OBJECT(trial, "a job never comes to an end");
         cue_job_destroy(&order->job);
     }
     check_counters(trial);

@@ -8,18 +8,20 @@ static cue_heap_t heap;
 static cue_settings_t settings;
 static cue_referee_t *referee;
 static cue_observer_t observer;
+static uint64_t now_us;
 
 static void send(cue_address_t from, cue_address_t to, cue_event_t *event) {
     event->from = from;
     observer.said(observer.context, to, event);
-    observer.heard(observer.context, to, event);
+    observer.heard(observer.context, to, event, now_us);
 }
 
 static void submit(uint64_t set, uint64_t stage, cue_map_outputs_list_t inputs) {
     cue_arena_t arena = {.heap = &heap};
     cue_plan_t plan = {stage, .recipes = {&(cue_recipe_t){.partitions = 4}, 1}, .inputs = inputs};
     send(CUE_DAG, CUE_TASKS,
-         CUE_EVENT(set_submit, set, stage, .plan = cue_pack_in(&arena, cue_pack_plan, &plan)));
+         CUE_EVENT(set_submit, set, stage, .count = 4,
+                   .plan = cue_pack_in(&arena, cue_pack_plan, &plan)));
     send(CUE_TASKS, CUE_BACKEND, CUE_EVENT(set_open, 1, set, {.cpus = 1, .max_attempts = 4}));
 }
 
@@ -31,7 +33,7 @@ static void launch(uint64_t set, uint64_t task) {
 static void begin(void) {
     referee = cue_referee_new(&heap, &settings);
     observer = cue_referee_observer(referee);
-    send(CUE_BACKEND, CUE_TASKS, CUE_EVENT(executor_joined, .peer.executor = 1, .cores = 2));
+    send(CUE_BACKEND, CUE_TASKS, CUE_EVENT(executor_joined, .peer = {1, "host1"}, .cores = 2));
     submit(1, 0, (cue_map_outputs_list_t){0});
     launch(1, 1);
 }
@@ -75,4 +77,17 @@ Test(referee, a_set_is_not_aborted_without_cause) {
 
 Test(referee, an_executor_is_not_lost_without_a_fault) {
     OBJECTS_TO(send(CUE_BACKEND, CUE_TASKS, CUE_EVENT(executor_lost, 1, .reason = "")), "no fault");
+}
+
+Test(referee, an_excluded_host_gets_no_task) {
+    send(CUE_HEALTH, CUE_TASKS, CUE_EVENT(exclude, 0, "host1", 1000));
+    OBJECTS_TO(launch(1, 2), "which is excluded");
+}
+
+Test(referee, an_executor_does_not_idle_while_a_task_waits) {
+    send(CUE_BACKEND, CUE_TASKS, CUE_EVENT(task_ended, 1, {.task = 1}));
+    now_us = 2000000;
+    send(CUE_RUNTIME, CUE_TASKS, CUE_EVENT(rest, 0));
+    now_us = 4000000;
+    OBJECTS_TO(send(CUE_RUNTIME, CUE_TASKS, CUE_EVENT(rest, 0)), "has been idle");
 }
