@@ -96,6 +96,7 @@ static bool strike(cue_world_t *world, cue_hazard_t hazard, cue_sim_process_t *p
         process->slot_crashes_due++;
         break;
     case CUE_HAZARD_STUBBORN_TASK: process->stubborn_tasks_due++; break;
+    case CUE_HAZARD_BROKEN_FETCH: process->broken_fetches_due = 1; break;
     case CUE_HAZARD_LOST_BLOCK: return lose_block(world, &process->store);
     case CUE_HAZARD_DAMAGED_BLOCK: return damage_block(world, &process->store);
     case CUE_HAZARD_FULL_DISK: begin_spell(world, &process->store.full_until_us); break;
@@ -145,6 +146,7 @@ void cue_sim_heal(cue_world_t *world) {
     CUE_EACH(launched, &world->launched) {
         cue_sim_process_t *process = *launched;
         process->slow_until_us = process->store.full_until_us = 0;
+        process->broken_fetches_due = 0;
         process->errors_due = process->slot_crashes_due = process->stubborn_tasks_due = 0;
     }
 }

@@ -22,6 +22,7 @@ typedef struct cue_world cue_world_t;
     X(TASK_ERROR, "task error")                                                                    \
     X(SLOT_CRASH, "crash of a process slot")                                                       \
     X(STUBBORN_TASK, "task that will not stop")                                                    \
+    X(BROKEN_FETCH, "broken block transfer")                                                       \
     X(LOST_BLOCK, "lost block")                                                                    \
     X(DAMAGED_BLOCK, "damaged block")                                                              \
     X(FULL_DISK, "full disk")

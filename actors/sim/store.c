@@ -47,6 +47,10 @@ static bool reach(cue_sim_store_t *self, const cue_sim_process_t *holder) {
 static cue_sim_blob_t *fetch(cue_sim_store_t *self, uint32_t executor, const char *name) {
     cue_sim_process_t *holder = cue_sim_process_of(self->world, executor);
     if (!reach(self, holder)) return NULL;
+    if (self->process != NULL && self->process->broken_fetches_due > 0) {
+        self->process->broken_fetches_due--;
+        return NULL;
+    }
     return cue_map_get_named(holder != NULL ? &holder->store.blocks : &self->world->store.blocks,
                              name);
 }

@@ -67,7 +67,7 @@ struct cue_sim_process {
     cue_sim_store_t store;
     cue_sim_slot_t *slots;
     uint64_t cut_until_us, slow_until_us;
-    uint32_t errors_due, slot_crashes_due, stubborn_tasks_due;
+    uint32_t errors_due, slot_crashes_due, stubborn_tasks_due, broken_fetches_due;
 };
 
 enum { CUE_SIM_DRIVER_ENDS = CUE_LAUNCHER + 1 };

@@ -95,14 +95,15 @@ static void draw_churn(cue_trial_t *trial) {
     cue_conf_set(trial->conf, "spark.deploy.maxExecutorRetries", "100");
     cue_conf_set(trial->conf, "spark.locality.wait", "0");
     cue_climate_t *climate = &trial->climate;
-    climate->hazards = 1U << CUE_HAZARD_LOST_BLOCK | 1U << CUE_HAZARD_DELAY;
-    climate->hazards |=
-        1U << CUE_PICK(random, CUE_HAZARD_CRASH, CUE_HAZARD_DAMAGED_BLOCK, CUE_HAZARD_SLOWNESS);
+    climate->hazards = 1U << CUE_PICK(random, CUE_HAZARD_BROKEN_FETCH, CUE_HAZARD_BROKEN_FETCH,
+                                      CUE_HAZARD_LOST_BLOCK);
+    climate->hazards |= 1U << CUE_PICK(random, CUE_HAZARD_CRASH, CUE_HAZARD_CRASH,
+                                       CUE_HAZARD_DAMAGED_BLOCK, CUE_HAZARD_DELAY);
     climate->task_us = (uint64_t)CUE_PICK(random, 30000, 100000);
     if (cue_one_in(random, 2)) climate->ambushed = CUE_EV_PARTITION_DONE;
     climate->stragglers = 3;
     climate->strikes = 90;
-    climate->strike_gap = (uint32_t)CUE_PICK(random, 8, 20);
+    climate->strike_gap = (uint32_t)CUE_PICK(random, 15, 50);
 }
 
 void cue_trial_draw_cluster(cue_trial_t *trial, cue_direction_t *direction) {
