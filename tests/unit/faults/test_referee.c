@@ -80,6 +80,7 @@ Test(referee, an_executor_is_not_lost_without_a_fault) {
 }
 
 Test(referee, an_excluded_host_gets_no_task) {
+    observer.struck(observer.context, CUE_HAZARD_TASK_ERROR, 1);
     send(CUE_HEALTH, CUE_TASKS, CUE_EVENT(exclude, 0, "host1", 1000));
     OBJECTS_TO(launch(1, 2), "which is excluded");
 }
