@@ -37,8 +37,9 @@ typedef struct {
     bool commits, retired, has_cause_to_abort;
     bool keeps_going, has_places, was_stuck;
     uint32_t unfinished, untouched;
-    uint64_t touched_us;    /* when it was submitted, or last launched a task */
-    cue_map_t failed_hosts; /* which exclusion may keep it from */
+    uint64_t touched_us;     /* when it was submitted, or last launched a task */
+    uint64_t closed_in_step; /* by an abort, a fetch failure or its retirement; or 0 */
+    cue_map_t failed_hosts;  /* which exclusion may keep it from */
     cue_books_partition_t *partitions;
 } cue_books_set_t;
 
@@ -64,7 +65,7 @@ struct cue_referee {
     cue_coverage_t coverage;
     char objection[600];
     cue_map_t hosts, executors, stages, sets, tasks, jobs;
-    uint64_t now_us, faults;
+    uint64_t now_us, steps, faults;
     uint64_t rested_us, idleness_checked_us; /* of tasks */
     bool met_indeterminate, out_of_executors;
 
@@ -82,6 +83,11 @@ void *cue_books_entry(cue_referee_t *self, cue_map_t *map, uint64_t number, size
 
 #define CUE_RULE(self, holds, ...) ((holds) ? (void)0 : cue_referee_object(self, __VA_ARGS__))
 #define CUE_REACHED(self, path, whether) ((self)->coverage.paths[CUE_PATH_##path] += (whether))
+
+static inline bool cue_books_is_live(const cue_referee_t *self, const cue_books_set_t *set) {
+    return set->stage->live_set == set->id &&
+           (set->closed_in_step == 0 || set->closed_in_step == self->steps);
+}
 
 cue_books_host_t *cue_books_host(cue_referee_t *self, const char *name);
 /* Until when the executor or its host is, or was, excluded for the application. */

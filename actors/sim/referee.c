@@ -71,6 +71,7 @@ static void struck(void *context, cue_hazard_t hazard, uint32_t executor) {
 static void heard(void *context, cue_address_t by, const cue_event_t *event, uint64_t now_us) {
     cue_referee_t *self = context;
     self->now_us = now_us;
+    self->steps++;
     if (cue_referee_objection(self) != NULL) return;
     if (by == CUE_TASKS) cue_referee_tasks_heard(self, event);
     if (by == CUE_DAG) cue_referee_dag_heard(self, event);

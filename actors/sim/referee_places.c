@@ -53,7 +53,7 @@ void cue_referee_check_idleness(cue_referee_t *self) {
     if (self->now_us < self->idleness_checked_us + IDLENESS_CHECK_US) return;
     self->idleness_checked_us = self->now_us;
     CUE_EACH_VALUE(cue_books_set_t, set, &self->sets) {
-        if (set->untouched == 0 || set->stage->live_set != set->id) continue;
+        if (set->untouched == 0 || !cue_books_is_live(self, set)) continue;
         CUE_EACH_VALUE(cue_books_executor_t, executor, &self->executors) {
             if (executor->tasks == 0 && is_surely_open_to(self, executor, set))
                 check_idle_executor(self, executor, set);

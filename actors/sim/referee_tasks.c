@@ -18,8 +18,9 @@ static void touch(cue_books_set_t *set, uint32_t partition) {
     set->partitions[partition].touched = true;
 }
 
-static void close_set(cue_books_set_t *set) {
-    if (set->stage->live_set == set->id) set->stage->live_set = 0;
+/* From the next step on: what one step sends to different actors is seen in no fixed order. */
+static void close_set(const cue_referee_t *self, cue_books_set_t *set) {
+    if (set->closed_in_step == 0) set->closed_in_step = self->steps;
 }
 
 static void hear_end(cue_referee_t *self, const cue_report_t *report) {
@@ -112,7 +113,7 @@ static void check_launch(cue_referee_t *self, const cue_ev_launch_t *launch) {
     CUE_REACHED(self, TASK_COPIED, partition->running > 0);
     CUE_REACHED(self, TASK_RETRIED, partition->running == 0 && launch->number > 0);
 
-    CUE_RULE(self, set->stage->live_set == set->id,
+    CUE_RULE(self, cue_books_is_live(self, set),
              "task %" PRIu64 " is of set %" PRIu64 ", which is not its stage's live set",
              launch->task, set->id);
     CUE_RULE(self, executor->serves, "task %" PRIu64 " went to the lost executor %" PRIu32,
@@ -154,7 +155,7 @@ static void check_fetch_failure(cue_referee_t *self, const cue_books_task_t *tas
                  CUE_BOOKED(self, executor, task->executor)->struck,
              "task %" PRIu64 " could not fetch, with no fault to cause it: %s", task->id,
              failure->message);
-    close_set(task->set);
+    close_set(self, task->set);
 }
 
 static void check_finish(cue_referee_t *self, const cue_ev_task_finished_t *end) {
@@ -206,7 +207,7 @@ static void check_retirement(cue_referee_t *self, cue_books_set_t *set) {
     CUE_RULE(self, !set->retired && set->unfinished == 0,
              "set %" PRIu64 " retired twice, or with a task still out", set->id);
     set->retired = true;
-    close_set(set);
+    close_set(self, set);
 }
 
 void cue_referee_tasks_said(cue_referee_t *self, const cue_event_t *event) {
@@ -225,7 +226,7 @@ void cue_referee_tasks_said(cue_referee_t *self, const cue_event_t *event) {
     case CUE_EV_SET_ABORTED:
         check_abort(self, CUE_BOOKED(self, set, event->set_aborted.set),
                     event->set_aborted.message);
-        close_set(CUE_BOOKED(self, set, event->set_aborted.set));
+        close_set(self, CUE_BOOKED(self, set, event->set_aborted.set));
         break;
     case CUE_EV_SET_STUCK: check_stuck(self, CUE_BOOKED(self, set, event->set_stuck.set)); break;
     case CUE_EV_SET_RETIRED:
