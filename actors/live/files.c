@@ -32,6 +32,10 @@ int cue_files_refused(cue_error_t *error, cue_code_t code, const char *verb, con
 static int read_exactly(cue_file_t *file, uint64_t offset, void *out, size_t size,
                         cue_error_t *error) {
     disk_file_t *self = (disk_file_t *)file;
+    if (file->memory != NULL && offset <= file->size && size <= file->size - offset) {
+        memcpy(out, (const char *)file->memory + offset, size);
+        return 0;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t got = TEMP_FAILURE_RETRY(
             pread(self->descriptor, (char *)out + done, size - done, (off_t)(offset + done)));
@@ -121,9 +125,12 @@ int cue_files_open(cue_io_t *io, const char *path, cue_file_t **file, cue_error_
 }
 
 void cue_files_map(cue_file_t *file) {
-    void *memory =
-        mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, ((disk_file_t *)file)->descriptor, 0);
-    if (memory != MAP_FAILED) file->memory = memory;
+    disk_file_t *self = (disk_file_t *)file;
+    void *memory = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, self->descriptor, 0);
+    if (memory == MAP_FAILED) return;
+    file->memory = memory;
+    close(self->descriptor);
+    self->descriptor = -1;
 }
 
 /* Not mkstemp, whose files ignore the umask and could be read by their owner alone. */

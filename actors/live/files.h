@@ -16,7 +16,7 @@ int cue_files_rename(cue_io_t *io, const char *from, const char *to, cue_error_t
 void cue_files_remove_tree(cue_io_t *io, const char *path);
 
 int cue_files_create_nameless(const char *folder, cue_file_t **file, cue_error_t *error);
-/* Gives a file from cue_files_open its `memory`, if the system will map it. */
+/* Gives a file from cue_files_open its `memory`, in place of its descriptor, if it can. */
 void cue_files_map(cue_file_t *file);
 
 /* Sets the error to "cannot VERB PATH: " and errno's sentence. A want of memory or descriptors has

@@ -215,13 +215,16 @@ static int create_block(cue_io_t *io, cue_block_id_t id, uint64_t keep_bytes, cu
     return new_handle(self, block, self->borrowed ? 0 : keep_bytes, file, error);
 }
 
+static bool is_for_every_task(cue_block_id_t id) {
+    return id.kind == CUE_BLOCK_BROADCAST || id.kind == CUE_BLOCK_TABLE;
+}
+
 static int open_in_folder(const char *folder, cue_block_id_t id, cue_file_t **file,
                           cue_error_t *error) {
     name_t name = name_of(id);
     path_t path;
     int code = cue_files_open(NULL, path_of(&path, folder, &name), file, error);
-    /* Every task wants the whole of a broadcast value, and this way they share one copy. */
-    if (code == 0 && id.kind == CUE_BLOCK_BROADCAST) cue_files_map(*file);
+    if (code == 0 && is_for_every_task(id)) cue_files_map(*file); /* so that they share one copy */
     return code;
 }
 
@@ -282,7 +285,7 @@ static int open_block(cue_io_t *io, const cue_peer_t *holder, cue_block_id_t id,
     if (holder == NULL) return open_own(self, id, file, error);
     bool ours = same_text(holder->scratch, self->scratch);
     bool near = same_text(holder->host, io->self.host) && !same_text(holder->scratch, "");
-    bool kept = id.kind == CUE_BLOCK_BROADCAST || id.kind == CUE_BLOCK_TABLE;
+    bool kept = is_for_every_task(id);
     int code = CUE_EINPUT;
     if (ours || kept) code = open_own(self, id, file, error);
     if (code == CUE_EINPUT && near && !ours)

@@ -1,3 +1,4 @@
+#include "data/blocks.h"
 #include "data/flow.h"
 #include "data/sinks.h"
 #include <inttypes.h>
@@ -12,6 +13,7 @@ enum {
 
 typedef struct {
     cue_program_t program;
+    cue_kept_table_t table;
     cue_code_t code; /* why it could not be loaded */
     char *message;
 } loaded_set_t;
@@ -42,6 +44,7 @@ cue_runner_t *cue_runner_new(cue_io_t *io, const cue_functions_t *functions,
 void cue_runner_destroy(cue_runner_t **self_p) {
     cue_runner_t *self = *self_p;
     if (self == NULL) return;
+    CUE_EACH_VALUE(loaded_set_t, set, &self->sets) cue_close_file(&set->table.file);
     cue_heap_clear(&self->report_heap);
     cue_heap_clear(&self->heap);
     free(self);
@@ -68,6 +71,7 @@ void cue_runner_load(cue_runner_t *self, uint64_t id, cue_bytes_t plan) {
 void cue_runner_forget(cue_runner_t *self, uint64_t id) {
     loaded_set_t *set = cue_map_remove(&self->sets, id);
     if (set == NULL) return;
+    cue_close_file(&set->table.file);
     cue_program_free(&set->program);
     cue_free(set->message);
     cue_free(set);
@@ -95,7 +99,7 @@ static cue_task_sink_t *open_sink(cue_runner_t *self, cue_body_t *body,
 }
 
 static int run(cue_runner_t *self, cue_body_t *body) {
-    const loaded_set_t *set = cue_map_get(&self->sets, body->order->set);
+    loaded_set_t *set = cue_map_get(&self->sets, body->order->set);
     if (set == NULL)
         return cue_body_fail(body, CUE_RAISED, CUE_ENOMEM, "out of memory for the stage's plan");
     if (set->code != 0)
@@ -106,6 +110,7 @@ static int run(cue_runner_t *self, cue_body_t *body) {
         return cue_body_fail(body, CUE_UNRETRYABLE, CUE_EUSAGE,
                              "the stage has no partition %" PRIu32, body->order->partition);
     body->plan = &program->plan;
+    body->table = &set->table;
     share_memory(body, program);
     if (cue_body_check(body) != 0) return body->error->code;
     cue_task_sink_t *sink = open_sink(self, body, program);

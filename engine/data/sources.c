@@ -90,13 +90,20 @@ static void close_table(cue_source_t *source) {
 static cue_file_t *fetch_table(table_t *self, uint64_t dataset) {
     cue_body_t *body = self->body;
     cue_io_t *io = body->io;
+    cue_kept_table_t *kept = body->table;
+    if (kept->file != NULL && kept->dataset == dataset) return kept->file;
     self->held = cue_body_hold(body);
     if (self->held == NULL) return NULL;
     cue_block_id_t id = {CUE_BLOCK_TABLE, dataset, 0};
     int code = io->ops->open_block(io, &io->driver, id, self->held, body->aside);
-    if (code == 0) return *self->held;
-    cue_body_adopt(body, code);
-    return NULL;
+    if (code != 0) {
+        cue_body_adopt(body, code);
+        return NULL;
+    }
+    if (kept->file != NULL || (*self->held)->memory == NULL) return *self->held;
+    *kept = (cue_kept_table_t){dataset, *self->held};
+    *self->held = NULL;
+    return kept->file;
 }
 
 cue_source_t *cue_open_table(cue_body_t *body, const cue_step_t *step, uint32_t partition) {

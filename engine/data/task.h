@@ -36,6 +36,12 @@ typedef struct {
 
 typedef CUE_VECTOR(cue_block_id_t) cue_block_ids_t;
 
+/* A source's table in memory, which stays open from one task of a set to the next. */
+typedef struct {
+    uint64_t dataset;
+    cue_file_t *file;
+} cue_kept_table_t;
+
 struct cue_body {
     cue_io_t *io;
     const cue_functions_t *functions;
@@ -50,6 +56,7 @@ struct cue_body {
     cue_heap_t *report_heap;
 
     cue_held_file_t *files;
+    cue_kept_table_t *table;
 
     size_t sorter_bytes;  /* the budget of each sorter */
     size_t resting_bytes; /* that sorters which are being read may still keep in memory */

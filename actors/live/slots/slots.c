@@ -145,12 +145,11 @@ static int pass_on(cue_slots_t *self, slot_t *slot, const cue_event_t *order, cu
     if (!slot->started && start(self, slot, error) != 0) return error->code;
     if (!cue_try_append(&self->heap, &slot->orders, order->encoded))
         return cue_error_no_memory(error);
-    /* A load is followed by a run, and a plan to forget can wait for the next. */
+    pthread_cond_signal(&slot->ordered);
     if (order->type != CUE_EV_SLOT_RUN) return 0;
     slot->busy = true;
     atomic_store_explicit(&slot->gauge->stop, false, memory_order_relaxed);
     atomic_store_explicit(&slot->gauge->records_read, 0, memory_order_relaxed);
-    pthread_cond_signal(&slot->ordered);
     return 0;
 }
 
