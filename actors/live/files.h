@@ -14,6 +14,11 @@ int cue_files_glob(cue_io_t *io, const char *pattern, cue_visit_fn *visit, void 
 int cue_files_make_folder(cue_io_t *io, const char *path, cue_error_t *error);
 int cue_files_rename(cue_io_t *io, const char *from, const char *to, cue_error_t *error);
 void cue_files_remove_tree(cue_io_t *io, const char *path);
+/* Those eight, in the initialiser of a cue_io_ops_t. */
+#define CUE_REAL_FILES                                                                             \
+    .open = cue_files_open, .create = cue_files_create, .describe = cue_files_describe,            \
+    .list = cue_files_list, .glob = cue_files_glob, .make_folder = cue_files_make_folder,          \
+    .rename = cue_files_rename, .remove_tree = cue_files_remove_tree
 
 int cue_files_create_nameless(const char *folder, cue_file_t **file, cue_error_t *error);
 /* Gives a file from cue_files_open its `memory`, in place of its descriptor, if it can. */

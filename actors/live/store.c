@@ -376,19 +376,8 @@ static int set_up(store_t *self, const cue_store_options_t *options, cue_error_t
 
 cue_io_t *cue_store_new(const cue_store_options_t *options, cue_error_t *error) {
     static const cue_io_ops_t OPS = {
-        .open = cue_files_open,
-        .create = cue_files_create,
-        .describe = cue_files_describe,
-        .list = cue_files_list,
-        .glob = cue_files_glob,
-        .make_folder = cue_files_make_folder,
-        .rename = cue_files_rename,
-        .remove_tree = cue_files_remove_tree,
-        .create_scratch = create_scratch,
-        .create_block = create_block,
-        .open_block = open_block,
-        .block_to_disk = block_to_disk,
-        .remove_block = remove_block,
+        CUE_REAL_FILES,           .create_scratch = create_scratch, .create_block = create_block,
+        .open_block = open_block, .block_to_disk = block_to_disk,   .remove_block = remove_block,
         .now_us = now_us,
     };
     store_t *self = malloc(sizeof *self);

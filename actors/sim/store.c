@@ -124,18 +124,8 @@ void cue_sim_store_open(cue_world_t *world, cue_sim_store_t *store, cue_sim_proc
 }
 
 cue_io_ops_t cue_sim_io_ops(void) {
-    return (cue_io_ops_t){.open = cue_files_open,
-                          .create = cue_files_create,
-                          .describe = cue_files_describe,
-                          .list = cue_files_list,
-                          .glob = cue_files_glob,
-                          .make_folder = cue_files_make_folder,
-                          .rename = cue_files_rename,
-                          .remove_tree = cue_files_remove_tree,
-                          .create_scratch = create_scratch,
-                          .create_block = create_block,
-                          .open_block = open_block,
-                          .block_to_disk = block_to_disk,
-                          .remove_block = remove_block,
-                          .now_us = now_us};
+    return (cue_io_ops_t){
+        CUE_REAL_FILES,           .create_scratch = create_scratch, .create_block = create_block,
+        .open_block = open_block, .block_to_disk = block_to_disk,   .remove_block = remove_block,
+        .now_us = now_us};
 }

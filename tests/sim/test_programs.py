@@ -1,6 +1,8 @@
 """`stagecue simulate` and fault plans, as a user runs them."""
 
 import os
+import re
+import socket
 import subprocess
 import tempfile
 import unittest
@@ -11,8 +13,12 @@ MASTERS = ["local", "local[3]", "local-cluster[2,1,1024]", "sim[3,2]"]
 WORDS = [f"word{number * number % 101}" for number in range(5000)]
 
 
+def path_of(program):
+    return str(Path(os.environ["PROGRAMS"]) / program)
+
+
 def run(program, *arguments):
-    command = [str(Path(os.environ["PROGRAMS"]) / program), *arguments]
+    command = [path_of(program), *arguments]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
@@ -30,10 +36,15 @@ class Simulate(unittest.TestCase):
         self.assertTrue(any("tasks > backend LAUNCH(" in line for line in trace))
 
     def test_a_sweep_reaches_every_fault_and_path(self):
-        summary = simulate("--runs", "400").stderr.splitlines()
-        counts = [line.split(maxsplit=1) for line in summary if line.startswith(" ")]
-        self.assertGreater(len(counts), 30)
-        self.assertEqual([name for count, name in counts if count == "0"], [])
+        reached = Counter()
+        for first in range(1, 3000, 100):
+            summary = simulate("--seed", str(first), "--runs", "100").stderr
+            for count, name in re.findall(r"^ +(\d+)  (.+)$", summary, re.MULTILINE):
+                reached[name] += int(count)
+            if all(reached.values()):
+                break
+        self.assertGreater(len(reached), 30)
+        self.assertEqual([name for name, count in reached.items() if count == 0], [])
 
     def test_a_job_of_a_given_size_runs(self):
         line = simulate("--executors", "50", "--tasks", "2000").stdout
@@ -53,12 +64,12 @@ class Plans(unittest.TestCase):
         for part in range(4):
             (self.folder / f"{part}.txt").write_text("\n".join(WORDS[part::4]))
 
-    def count_words(self, master, setting):
-        text = str(self.folder / "*.txt")
-        return run("wordcount", "--master", master, "--conf", f"stagecue.faults.{setting}", text)
+    def count_words(self, master, setting, *flags):
+        flags = "--master", master, "--conf", f"stagecue.faults.{setting}", *flags
+        return run("wordcount", *flags, str(self.folder / "*.txt"))
 
-    def faults_of_a_right_count(self, master, setting):
-        counted = self.count_words(master, setting)
+    def faults_of_a_right_count(self, master, setting, *flags):
+        counted = self.count_words(master, setting, *flags)
         self.assertEqual(counted.returncode, 0, counted.stderr)
         expected = [f"{word}\t{count}" for word, count in Counter(WORDS).items()]
         self.assertCountEqual(counted.stdout.splitlines(), expected)
@@ -89,14 +100,27 @@ class Plans(unittest.TestCase):
                 self.assertNotIn("warning", said)
 
     def test_lost_blocks_use_up_no_attempts_of_a_stage(self):
-        counted = run(
-            "wordcount",
-            *["--master", "local", "--conf", "spark.stage.maxConsecutiveAttempts=1"],
-            *["--conf", "stagecue.faults.plan=wipe executor 1 when stage 0 is done"],
-            str(self.folder / "*.txt"),
-        )
-        self.assertEqual(counted.returncode, 0, counted.stderr)
-        self.assertIn("injected fault: wiped", counted.stderr)
+        plan = "plan=wipe executor 1 when stage 0 is done"
+        limit = "--conf", "spark.stage.maxConsecutiveAttempts=1"
+        self.assertIn("injected fault: wiped", self.faults_of_a_right_count("local", plan, *limit))
+
+    def start_stagecue(self, *arguments):
+        process = subprocess.Popen([path_of("stagecue"), *arguments], stderr=subprocess.DEVNULL)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+
+    def test_a_plan_reaches_a_hosted_backend_and_an_executor_started_by_hand(self):
+        run("stagecue", "keygen", str(self.folder / "key"))
+        key = "--conf", f"stagecue.keyFile={self.folder}/key"
+        hosted = *key, "--conf", f"stagecue.endpoint.backend=ipc://{self.folder}/backend"
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            address = f"127.0.0.1:{unused.getsockname()[1]}"
+        self.start_stagecue("actor", "backend", *hosted)
+        self.start_stagecue("executor", "--driver", address, *key, "--", path_of("wordcount"))
+        plan = self.folder / "plan"
+        plan.write_text("kill executor 1 when stage 0 is half done # ${no.such.key}\n")
+        said = self.faults_of_a_right_count(f"tcp://{address}", f"file={plan}", *hosted)
+        self.assertIn("injected fault: killed executor 1", said)
 
     def test_a_run_that_injected_nothing_says_so(self):
         said = self.faults_of_a_right_count("local[2]", "plan=kill executor 7 when stage 0 starts")
@@ -105,7 +129,8 @@ class Plans(unittest.TestCase):
 
     def test_a_bad_or_missing_plan_is_refused_before_anything_runs(self):
         plan = self.folder / "plan"
-        self.assertIn("cannot read the fault plan", self.count_words("local", f"file={plan}").stderr)
+        missing = self.count_words("local", f"file={plan}")
+        self.assertIn("cannot read the fault plan", missing.stderr)
         plan.write_text("fail task 1 of stage 0\nkill executor two when stage 1 starts\n")
         refused = self.count_words("local", f"file={plan}")
         self.assertEqual((refused.returncode, refused.stdout), (2, ""))
