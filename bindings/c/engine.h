@@ -51,6 +51,12 @@ struct cue_engine {
     bool has_helper, helper_may_leave;
 };
 
+/* The largest block of the driver's to keep in memory. A local process slot reads only files. */
+static inline uint64_t cue_engine_keep_bytes(const cue_engine_t *engine) {
+    const cue_settings_t *settings = &engine->settings;
+    return settings->slot_kind == CUE_PROCESS_SLOTS ? 0 : settings->storage_memory_bytes;
+}
+
 /* ---- engine.c ---- */
 
 /* 0, or why the engine can do no more, as this thread's error. */

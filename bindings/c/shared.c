@@ -15,8 +15,8 @@ int64_t cue_broadcast(cue_engine_t *engine, cue_bytes_t value) {
     int code = cue_engine_check(engine);
     if (code == 0) {
         cue_engine_step_out(engine);
-        code = cue_share_block(engine->io, block_of(id), value,
-                               engine->settings.storage_memory_bytes, cue_last_error());
+        code = cue_share_block(engine->io, block_of(id), value, cue_engine_keep_bytes(engine),
+                               cue_last_error());
         cue_engine_step_in(engine);
     }
     if (code == 0 && !cue_map_try_reserve(&engine->heap, &engine->broadcasts)) {

@@ -22,7 +22,7 @@ static cue_dataset_t *with_table(cue_engine_t *engine, cue_recipe_t *recipe, cue
     recipe->id = cue_dataset_take_id(engine);
     recipe->table_on_driver = true;
     const cue_block_id_t block = {CUE_BLOCK_TABLE, recipe->id, 0};
-    if (cue_share_block(engine->io, block, table, engine->settings.storage_memory_bytes,
+    if (cue_share_block(engine->io, block, table, cue_engine_keep_bytes(engine),
                         cue_last_error()) != 0)
         return NULL;
     cue_dataset_t *dataset = cue_dataset_new(engine, recipe, NULL);
