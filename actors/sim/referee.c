@@ -65,6 +65,7 @@ static void note_fault(cue_referee_t *self, uint32_t executor) {
 static void struck(void *context, cue_hazard_t hazard, uint32_t executor) {
     cue_referee_t *self = context;
     self->coverage.hazards[hazard]++;
+    self->hazards++;
     note_fault(self, executor);
 }
 

@@ -109,18 +109,18 @@ static void check_result(cue_referee_t *self, uint64_t id, uint32_t partition) {
 }
 
 /* The path by which the job may have failed; CUE_PATH_KINDS if there is none. What tasks gives up
- * has been judged where it said so. */
+ * has been judged where it said so. The faults of a plan are to fail no stage. */
 static cue_recovery_path_t explain(const cue_referee_t *self, const cue_books_job_t *job,
                                    const char *message) {
     if (strstr(message, "partitions failed") != NULL) return CUE_PATH_JOB_GAVE_UP;
-    if (strstr(message, "cannot rollback") != NULL && self->met_indeterminate && self->faults > 0)
+    if (strstr(message, "cannot rollback") != NULL && self->met_indeterminate && self->hazards > 0)
         return CUE_PATH_JOB_NOT_ROLLED_BACK;
     if (self->cause == CUE_EV_REST && self->coverage.paths[CUE_PATH_SET_STUCK] > 0)
         return CUE_PATH_JOB_ABORTED;
     CUE_EACH(stage, &job->stages) {
         if (self->cause == CUE_EV_SET_ABORTED && self->cause_set->stage == *stage)
             return CUE_PATH_JOB_ABORTED;
-        if (strstr(message, "maximum allowable") != NULL && self->faults > 0 &&
+        if (strstr(message, "maximum allowable") != NULL && self->hazards > 0 &&
             (*stage)->setbacks >= (uint32_t)self->settings->max_consecutive_attempts)
             return CUE_PATH_JOB_OUT_OF_ATTEMPTS;
     }

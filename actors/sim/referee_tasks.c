@@ -196,6 +196,15 @@ static void check_abort(cue_referee_t *self, cue_books_set_t *set, const char *m
              "set %" PRIu64 " gave up with too few failures to cause it: %s", set->id, message);
 }
 
+/* A task that can run nowhere is given up by an attempt that is made up, on no executor. */
+static void check_finish_or_surrender(cue_referee_t *self, const cue_ev_task_finished_t *end) {
+    cue_books_set_t *set = CUE_BOOKED(self, set, end->attempt.set);
+    if (end->attempt.executor != 0) check_finish(self, end);
+    if (end->given_up[0] == '\0') return;
+    check_abort(self, set, end->given_up);
+    touch(set, end->attempt.partition);
+}
+
 static void check_stuck(cue_referee_t *self, cue_books_set_t *set) {
     CUE_REACHED(self, SET_STUCK, 1);
     CUE_RULE(self, cue_books_is_excluded_everywhere(self, set),
@@ -216,13 +225,7 @@ void cue_referee_tasks_said(cue_referee_t *self, const cue_event_t *event) {
         CUE_BOOKED(self, set, event->set_open.set)->needs = event->set_open.needs;
         break;
     case CUE_EV_LAUNCH: check_launch(self, &event->launch); break;
-    case CUE_EV_TASK_FINISHED:
-        /* A task that can run nowhere is given up by an attempt that is made up. */
-        if (event->task_finished.attempt.executor != 0) check_finish(self, &event->task_finished);
-        if (event->task_finished.given_up[0] != '\0')
-            check_abort(self, CUE_BOOKED(self, set, event->task_finished.attempt.set),
-                        event->task_finished.given_up);
-        break;
+    case CUE_EV_TASK_FINISHED: check_finish_or_surrender(self, &event->task_finished); break;
     case CUE_EV_SET_ABORTED:
         check_abort(self, CUE_BOOKED(self, set, event->set_aborted.set),
                     event->set_aborted.message);

@@ -124,6 +124,9 @@ void cue_trial_draw_cluster(cue_trial_t *trial, cue_direction_t *direction) {
     draw_settings(trial);
     trial->climate = draw_climate(random);
     if (churns) draw_churn(trial);
+    /* With a plan's faults alone, no stage may fail. */
+    if (cue_conf_get(trial->conf, "stagecue.faults.seed") != NULL && cue_one_in(random, 2))
+        trial->climate.strikes = 0;
 }
 
 static void draw_places(cue_trial_t *trial, cue_node_t *node) {

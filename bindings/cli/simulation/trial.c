@@ -137,8 +137,7 @@ static void play(void *context) {
 
     trial->settings = &trial->engine->settings;
     CUE_EACH(setting, &trial->settings->given) {
-        if (trial->trace != NULL && setting->value != trial->settings->allocation_file)
-            fprintf(trial->trace, "%s=%s\n", setting->key, setting->value);
+        if (trial->trace != NULL) fprintf(trial->trace, "%s=%s\n", setting->key, setting->value);
     }
     trial->referee = cue_referee_new(&trial->heap, trial->settings);
     direction.observer = cue_referee_observer(trial->referee);
