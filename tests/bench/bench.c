@@ -22,18 +22,6 @@ typedef struct {
 
 typedef uint64_t program_fn(const bench_t *bench);
 
-static void *allocate(int64_t count, size_t size) {
-    void *memory = calloc((size_t)count, size);
-    if (memory == NULL) perror("bench"), _Exit(1);
-    return memory;
-}
-
-/* Lets go of a parent once its child is built, so that runs leave nothing behind. */
-static cue_dataset_t *instead_of(cue_dataset_t *parent, cue_dataset_t *child) {
-    cue_dataset_release(&parent);
-    return child;
-}
-
 static uint64_t sum_of(cue_dataset_t *dataset, uint64_t (*term)(cue_record_t record)) {
     cue_job_t *job = cue_collect(dataset);
     cue_dataset_release(&dataset);
@@ -161,11 +149,6 @@ static result_t warm(const bench_t *bench, program_fn *program) {
     return once(bench, program);
 }
 
-static int compare_seconds(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The median of one run for each number below the count, after as many unmeasured. */
 static result_t median(const bench_t *bench, program_fn *program) {
     double *samples = allocate(bench->count, sizeof *samples);
@@ -176,8 +159,7 @@ static result_t median(const bench_t *bench, program_fn *program) {
         samples[i] = sample.seconds;
         result.checksum += sample.checksum;
     }
-    qsort(samples, (size_t)bench->count, sizeof *samples, compare_seconds);
-    result.seconds = samples[bench->count / 2];
+    result.seconds = median_of(samples, (size_t)bench->count);
     free(samples);
     return result;
 }
