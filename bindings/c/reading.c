@@ -48,7 +48,8 @@ static int begin_result(cue_job_t *job, int64_t timeout_ms) {
             return cue_error_set(cue_last_error(), CUE_ETIMEOUT, "no record came within %lld ms",
                                  (long long)timeout_ms);
         cue_result_t *result = cue_results_next(job);
-        if (result == NULL || !cue_job_gives_results(job)) return cue_job_outcome(job);
+        if (result == NULL || !(job->as_finished || cue_job_gives_results(job)))
+            return cue_job_outcome(job);
         reader->turn++;
         if (result->state == CUE_RESULT_AWAITED || result->state == CUE_RESULT_FAILED) continue;
         reader->result = result;

@@ -201,6 +201,7 @@ int cue_task_attempt(const cue_task_t *task) { return (int)task->body->order->nu
 int64_t cue_task_id(const cue_task_t *task) { return (int64_t)task->body->order->task; }
 int64_t cue_task_stage(const cue_task_t *task) { return (int64_t)task->body->plan->stage; }
 int cue_task_stage_attempt(const cue_task_t *task) { return (int)task->body->plan->stage_attempt; }
+const char *cue_task_host(const cue_task_t *task) { return task->body->io->self.host; }
 
 const char *cue_task_folder(const cue_task_t *task) {
     return task->body->io != NULL ? cue_io_folder(task->body->io) : NULL;

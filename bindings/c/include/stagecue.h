@@ -150,6 +150,8 @@ CUE_API int cue_task_attempt(const cue_task_t *task);
 CUE_API int64_t cue_task_id(const cue_task_t *task);
 CUE_API int64_t cue_task_stage(const cue_task_t *task);
 CUE_API int cue_task_stage_attempt(const cue_task_t *task);
+/* The host of the executor that runs it, as in notices. */
+CUE_API const char *cue_task_host(const cue_task_t *task);
 /* A property of the job (cue_job_set), or NULL. */
 CUE_API const char *cue_task_property(const cue_task_t *task, const char *key);
 /* The addresses granted of a resource that the dataset requires, such as "0,3"; or NULL. */
@@ -419,7 +421,8 @@ CUE_API int cue_job_limit(cue_job_t *job, int64_t records);
  * failed, but cue_job_next gives what succeeded and cue_job_partition_error tells of the rest. */
 CUE_API int cue_job_keep_going(cue_job_t *job);
 /* Lets the job be read while it runs, and lifts spark.driver.maxResultSize: large partitions wait
- * on disk until they are read, and are lost if the engine stops first. */
+ * on disk until they are read, and are lost if the engine stops first. Under CUE_AS_FINISHED, what
+ * had arrived when the job failed or was cancelled is still given, before the failure. */
 typedef enum cue_order { CUE_IN_ORDER, CUE_AS_FINISHED } cue_order_t;
 CUE_API int cue_job_stream(cue_job_t *job, cue_order_t order);
 /* Writes part-00000 and so on: a line a record, being the key, then a tab and the value if it is
