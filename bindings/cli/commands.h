@@ -1,15 +1,23 @@
 /* The commands of the stagecue program. Each is a row of commands.def and a file here. */
 #pragma once
 
+#include <getopt.h>
 #include <stagecue.h>
 
 enum { CUE_EXIT_OK = 0, CUE_EXIT_FAILED = 1, CUE_EXIT_USAGE = 2, CUE_EXIT_INTERRUPTED = 130 };
 
 /* Each is called as main would be, with its own name in argv[0], and returns the exit status. */
-#define COMMAND(name, arguments, summary) int cue_cli_##name(int argc, char **argv);
+#define COMMAND(name, ...) int cue_cli_##name(int argc, char **argv);
 #include "commands.def"
 
 /* Prints the complaint and the running command's usage, and returns CUE_EXIT_USAGE. */
 int cue_cli_misused(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* The same for the '?' or ':' that getopt_long has just returned. */
+int cue_cli_bad_option(int option, char **argv, const struct option *options);
+int cue_cli_exit_status(cue_code_t code);
 /* Prints the sentence, and returns the exit status that the code stands for. */
 int cue_cli_failed(cue_code_t code, const char *sentence);
+
+static inline void cue_cli_set_default(cue_conf_t *conf, const char *key, const char *value) {
+    if (cue_conf_get(conf, key) == NULL) cue_conf_set(conf, key, value);
+}

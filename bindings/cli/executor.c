@@ -1,5 +1,6 @@
 #include "commands.h"
 
+#include "command/command.h"
 #include "conf.h"
 #include "launch/child.h"
 #include "live/net/endpoint.h"
@@ -37,8 +38,7 @@ static int parse(int argc, char **argv, cue_conf_t *conf, request_t *request) {
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
     for (int option; (option = getopt_long(argc, argv, "+:", OPTIONS, NULL)) != -1;) {
-        if (option == '?') return cue_cli_misused("%s is no option", argv[optind - 1]);
-        if (option == ':') return cue_cli_misused("%s needs a value", argv[optind - 1]);
+        if (option == '?' || option == ':') return cue_cli_bad_option(option, argv, OPTIONS);
         int status = take_option(option, conf, request);
         if (status != CUE_EXIT_OK) return status;
     }
@@ -86,7 +86,11 @@ static int execute(const request_t *request, cue_conf_t *conf) {
 int cue_cli_executor(int argc, char **argv) {
     cue_conf_t *conf = cue_conf_new();
     request_t request = {0};
+    cue_error_t error;
     int status = parse(argc, argv, conf, &request);
+    if (status == CUE_EXIT_OK && request.program == NULL &&
+        cue_commands_register(conf, &error) != 0)
+        status = cue_cli_failed(error.code, error.message);
     if (status == CUE_EXIT_OK)
         status = cue_is_worker() ? cue_worker_main(conf) : execute(&request, conf);
     cue_conf_destroy(&conf);

@@ -1,0 +1,106 @@
+/* A run as its user sees it. */
+#include "run/state.h"
+
+#include "commands.h"
+#include "live/clock.h"
+#include "shown.h"
+
+static double seconds_between(uint64_t start_us, uint64_t end_us) {
+    if (start_us == 0) return 0;
+    uint64_t whole_ms =
+        ((end_us != 0 ? CUE_MAX(end_us, start_us) : cue_clock_us()) - start_us) / 1000;
+    return (double)whole_ms / 1000;
+}
+
+static const char *state_of_stage(const cue_leg_t *leg, const cue_headcount_t *tasks) {
+    static const char *const NAMES[] = {"waiting", "running",   "succeeded",
+                                        "failed",  "cancelled", "skipped"};
+    const bool feeds_a_shuffle = tasks != cue_headcount_of(leg->run, leg->plan->last);
+    if (feeds_a_shuffle && tasks->total > 0 && tasks->done == tasks->total)
+        return NAMES[CUE_LEG_SUCCEEDED];
+    if (tasks->started_us != 0 || tasks->failed > 0 || leg->state == CUE_LEG_SUCCEEDED)
+        return NAMES[leg->state];
+    if (leg->state <= CUE_LEG_RUNNING) return NAMES[CUE_LEG_WAITING];
+    /* It never started: it has failed only if nothing ran before it. */
+    return NAMES[tasks == cue_headcount_of(leg->run, leg->plan->first) ? leg->state
+                                                                       : CUE_LEG_SKIPPED];
+}
+
+static json_t *stage_status(const cue_run_t *self, const cue_stage_t *stage) {
+    const cue_headcount_t *tasks = cue_headcount_of(self, stage);
+    const double seconds = seconds_between(tasks->started_us, tasks->ended_us);
+    const int computed = tasks->done - tasks->reused;
+    const bool can_tell = tasks->ended_us == 0 && computed > 0;
+    return json_pack(
+        "{s:o, s:s, s:i, s:i, s:i, s:i, s:i, s:f, s:o}", "name", cue_json_text(stage->name),
+        "state", state_of_stage(&self->legs[stage->leg], tasks), "tasks", tasks->total, "done",
+        tasks->done, "reused", tasks->reused, "running", tasks->running, "failed", tasks->failed,
+        "seconds", seconds, "seconds_left",
+        can_tell ? json_real(seconds / computed * (tasks->total - tasks->done)) : json_null());
+}
+
+static const char *state_of_run(const cue_run_t *self) {
+    if (self->ended_us != 0)
+        return self->code == CUE_OK           ? "succeeded"
+               : self->code == CUE_ECANCELLED ? "cancelled"
+                                              : "failed";
+    CUE_EACH(stage, &self->file.stages)
+        if (cue_headcount_of(self, stage)->started_us != 0) return "running";
+    return "waiting";
+}
+
+json_t *cue_run_status(cue_run_t *self) {
+    json_t *stages = json_array();
+    cue_runs_lock(self->runs);
+    CUE_EACH(stage, &self->file.stages) json_array_append_new(stages, stage_status(self, stage));
+    json_t *status = json_pack(
+        "{s:o, s:o, s:s, s:o, s:f, s:o, s:o, s:o}", "name",
+        json_string(cue_shown(self->file.name).text), "pool",
+        json_string(cue_shown(self->request.pool[0] != '\0' ? self->request.pool : "default").text),
+        "state", state_of_run(self), "exit_status",
+        self->ended_us != 0 ? json_integer(cue_cli_exit_status(self->code)) : json_null(),
+        "seconds", seconds_between(self->started_us, self->ended_us), "state_folder",
+        cue_json_text(self->request.state_folder), "stages", stages, "failures",
+        json_deep_copy(self->failures));
+    cue_runs_unlock(self->runs);
+    return status;
+}
+
+int cue_run_report(cue_run_t *self, char room[CUE_BULLETIN_BYTES], cue_bulletin_t *bulletin,
+                   cue_error_t *error) {
+    const bool had_ended = cue_run_has_ended(self);
+    const int size = cue_run_read(self, room, CUE_BULLETIN_BYTES, error);
+    if (size < 0) return size;
+    *bulletin = (cue_bulletin_t){.status = cue_run_status(self),
+                                 .printed = cue_bytes(room, (size_t)size),
+                                 .is_last = had_ended && size < CUE_BULLETIN_BYTES};
+    cue_runs_lock(self->runs);
+    bulletin->news = self->news;
+    self->news = json_array();
+    cue_runs_unlock(self->runs);
+    return 0;
+}
+
+static void explain_leg(const cue_leg_t *leg, json_t *sentences) {
+    const char *name = leg->plan->last->name;
+    const cue_stage_t *awaited = cue_leg_awaited(leg);
+    char why[CUE_MESSAGE_BYTES / 2] = "Its files are being listed or published.";
+    if (leg->job != NULL) cue_job_why(leg->job, why, sizeof why);
+    if (leg->state == CUE_LEG_WAITING)
+        snprintf(why, sizeof why, "It waits for stage '%s' to finish.",
+                 awaited != NULL ? awaited->name : "");
+    if (leg->state == CUE_LEG_WAITING && awaited == NULL)
+        snprintf(why, sizeof why, "It waits for other stages of this job to end.");
+    cue_error_t line;
+    cue_error_set(&line, CUE_OK, "%s: %s", name, why);
+    json_array_append_new(sentences, cue_json_text(line.message));
+}
+
+json_t *cue_run_why(cue_run_t *self) {
+    json_t *sentences = json_array();
+    cue_runs_lock(self->runs);
+    for (size_t i = 0; i < self->file.legs.count; i++)
+        if (self->legs[i].state <= CUE_LEG_RUNNING) explain_leg(&self->legs[i], sentences);
+    cue_runs_unlock(self->runs);
+    return sentences;
+}
