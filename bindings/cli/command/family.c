@@ -52,7 +52,8 @@ static bool search(cue_family_t *self) {
         cue_process_t process;
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid <= 0 || has_member(self, pid) || !look_up(pid, &process)) continue;
-        if ((process.group == self->leader || has_member(self, process.parent)) &&
+        if ((pid == self->leader || process.group == self->leader ||
+             has_member(self, process.parent)) &&
             CUE_TRY_RESERVE(&self->heap, &self->members, 1))
             self->members.items[self->members.count++] = process;
     }
@@ -66,9 +67,11 @@ static void signal_all(const cue_family_t *self, int number) {
     kill(-self->leader, number);
 }
 
-/* Stops each as it is found, so that none can start another or leave an orphan unseen. */
+/* Stops each that is found, so that none can start another or leave an orphan unseen. It looks
+ * before it stops any: the system hangs up on a stopped group whose parent is just dying. */
 static void gather(cue_family_t *self) {
     forget_ended(self);
+    search(self);
     int searches = 0;
     do signal_all(self, SIGSTOP);
     while (++searches < MOST_SEARCHES && search(self));
@@ -76,6 +79,15 @@ static void gather(cue_family_t *self) {
 
 void cue_family_warn(cue_family_t *self) {
     gather(self);
+    /* Once their parents have gone, the warden could not find those outside the group. */
+    CUE_EACH(member, &self->members) {
+        if (member->group == self->leader || !CUE_TRY_RESERVE(&self->heap, &self->wards, 1))
+            continue;
+        cue_ward_t *ward = cue_warden_admit();
+        if (ward == NULL) break;
+        *ward = member->pid;
+        self->wards.items[self->wards.count++] = ward;
+    }
     signal_all(self, SIGTERM);
     signal_all(self, SIGCONT);
 }
@@ -89,5 +101,6 @@ void cue_family_kill(cue_family_t *self) {
     gather(self);
     CUE_EACH(member, &self->members) kill(member->pid, SIGKILL);
     kill(-self->leader, SIGKILL);
+    CUE_EACH(ward, &self->wards) cue_warden_discharge(*ward);
     cue_heap_clear(&self->heap);
 }

@@ -3,18 +3,19 @@
 #pragma once
 
 #include "base/vector.h"
-#include <sys/types.h>
+#include "command/warden.h"
 
 typedef struct {
     pid_t pid, parent, group;
     unsigned long long born; /* tells it from a later process with its number */
 } cue_process_t;
 
-/* Starts as zeros but for the leader, who must not have been reaped by this process. */
+/* Starts as zeros but for the leader. */
 typedef struct {
     pid_t leader;
     cue_heap_t heap;
     CUE_VECTOR(cue_process_t) members;
+    CUE_VECTOR(cue_ward_t *) wards;
 } cue_family_t;
 
 /* Sends each SIGTERM. */

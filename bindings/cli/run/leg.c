@@ -206,9 +206,12 @@ static bool has_no_items(const cue_walk_t *walk) {
     return cue_stage_has_items(walk->first) && walk->texts.count == 0 && walk->first->range == 0;
 }
 
+static void survey(void *walk) { cue_walk_survey(walk); }
+
 static void walk_leg(void *context) {
     cue_walk_t *walk = context;
-    if (cue_walk_survey(walk) != 0 || open_journal(walk) != 0) return;
+    if (walk->run->is_stopping) return (void)cue_error_set(&walk->error, CUE_ECANCELLED, "stopped");
+    if (open_journal(walk) != 0) return;
     if (!has_no_items(walk) && cue_walk_build(walk) != 0) return;
     const partitions_t missing = find_missing(walk);
     if (missing.count == 0 && cue_walk_is_published(walk)) return;
@@ -220,7 +223,10 @@ static void walk_leg(void *context) {
 void *cue_leg_main(void *leg) {
     const cue_leg_plan_t *plan = ((cue_leg_t *)leg)->plan;
     cue_walk_t walk = {leg, ((cue_leg_t *)leg)->run, plan->first, plan->last};
-    if (!cue_guard(&walk.heap, walk_leg, &walk)) cue_error_no_memory(&walk.error);
+    if (!cue_guard(&walk.heap, survey, &walk)) cue_error_no_memory(&walk.error);
+    cue_run_leg_is_ready(leg, &walk.error);
+    if (walk.error.code == CUE_OK && !cue_guard(&walk.heap, walk_leg, &walk))
+        cue_error_no_memory(&walk.error);
     cue_dataset_release(&walk.dataset);
     cue_journal_close(&walk.journal);
     cue_journal_close(&walk.upstream);

@@ -41,8 +41,11 @@ static void lay_out(void *context) {
 cue_run_t *cue_run_new(const cue_request_t *request, cue_error_t *error) {
     cue_run_t *self = malloc(sizeof *self);
     if (self == NULL) return cue_error_no_memory(error), NULL;
-    *self = (cue_run_t){
-        .request = *request, .state_lock = -1, .news = json_array(), .failures = json_array()};
+    *self = (cue_run_t){.request = *request,
+                        .state_lock = -1,
+                        .set_out = PTHREAD_COND_INITIALIZER,
+                        .news = json_array(),
+                        .failures = json_array()};
     self->request.contents = CUE_EMPTY;
     int code = cue_jobfile_parse(&self->file, request->path, request->contents, error);
     if (code == 0 && !cue_guard(&self->heap, lay_out, self)) code = cue_error_no_memory(error);
@@ -115,7 +118,7 @@ static int check_outputs(const cue_run_t *self, cue_error_t *error) {
     return 0;
 }
 
-/* ---- Its legs, under the lock ---- */
+/* ---- Its legs ---- */
 
 static void append_sentence(json_t *sentences, const char *sentence) {
     if (json_array_size(sentences) < MOST_SENTENCES)
@@ -169,6 +172,30 @@ static void advance(cue_run_t *self) {
     eventfd_write(self->runs->bell, 1);
 }
 
+static void forget_earlier_runs(const cue_run_t *self) {
+    static const char *const FOLDERS[] = {"stages", "logs"};
+    cue_path_t path;
+    cue_error_t ignored;
+    for (size_t i = 0; i < CUE_LENGTH(FOLDERS); i++)
+        if (cue_path_resolve(&path, self->request.state_folder, FOLDERS[i], &ignored) == 0)
+            cue_remove_tree(path.text);
+}
+
+void cue_run_leg_is_ready(cue_leg_t *leg, const cue_error_t *error) {
+    cue_run_t *self = leg->run;
+    cue_runs_lock(self->runs);
+    if (error->code != CUE_OK) blame(self, error->code, "");
+    if (!self->has_set_out && --self->unready_legs == 0) {
+        cue_runs_unlock(self->runs);
+        if (!self->request.resumes && !self->is_stopping) forget_earlier_runs(self);
+        cue_runs_lock(self->runs);
+        self->has_set_out = true;
+        pthread_cond_broadcast(&self->set_out);
+    }
+    while (!self->has_set_out) pthread_cond_wait(&self->set_out, &self->runs->lock);
+    cue_runs_unlock(self->runs);
+}
+
 void cue_run_leg_ended(cue_leg_t *leg, const cue_error_t *error) {
     cue_run_t *self = leg->run;
     cue_runs_lock(self->runs);
@@ -199,11 +226,15 @@ int cue_run_start(cue_run_t *self, cue_runs_t *runs, cue_error_t *error) {
     self->runs = runs;
     self->started_us = cue_clock_us();
     cue_runs_lock(runs);
+    self->number = ++runs->last_number;
     cue_chain_append(&runs->runs, &self->link);
     advance(self);
+    self->unready_legs = self->running_legs;
     cue_runs_unlock(runs);
     return 0;
 }
+
+int64_t cue_run_number(const cue_run_t *self) { return self->number; }
 
 void cue_run_cancel(cue_run_t *self, const char *reason) {
     cue_runs_lock(self->runs);

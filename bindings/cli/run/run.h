@@ -33,6 +33,8 @@ void cue_run_describe(const cue_run_t *self, FILE *out);
 bool cue_run_speculates(const cue_run_t *self);
 /* Fails if an output is in the way, or the state folder cannot be had. */
 int cue_run_start(cue_run_t *self, cue_runs_t *runs, cue_error_t *error);
+/* From 1, in the order of their starts. */
+int64_t cue_run_number(const cue_run_t *self);
 /* The first reason stands. */
 void cue_run_cancel(cue_run_t *self, const char *reason);
 bool cue_run_has_ended(cue_run_t *self);

@@ -34,6 +34,8 @@ static void count_task(cue_leg_t *leg, const cue_notice_t *notice) {
         if (cue_stage_is_piped_on(stage)) continue;
         cue_headcount_t *count = cue_headcount_of(leg->run, stage);
         if (strcmp(count->name, notice->name) != 0) continue;
+        count->stage = notice->stage + 1;
+        if (notice->kind == CUE_STAGE_PLANNED) return;
         if (notice->kind == CUE_TASK_STARTED) {
             if (count->started_us == 0) count->started_us = cue_clock_us();
             count->running++;
@@ -71,6 +73,7 @@ static void listen_to(void *context, const cue_notice_t *notice) {
     case CUE_EXCLUDED:
     case CUE_FAULT_INJECTED: return warn(self, notice);
     case CUE_EXECUTOR_JOINED: return self->is_loud ? warn(self, notice) : (void)0;
+    case CUE_STAGE_PLANNED:
     case CUE_TASK_STARTED:
     case CUE_TASK_ENDED: break;
     default: return;

@@ -26,6 +26,7 @@ struct cue_runs {
     cue_heap_t heap;
     cue_map_t legs; /* by the id of their running job */
     cue_chain_t runs;
+    int64_t last_number;
 };
 
 typedef enum {
@@ -42,6 +43,7 @@ typedef struct {
     const char *name; /* in the engine; NULL unless it is such a last */
     int total, done, reused, running, failed;
     uint64_t started_us, ended_us;
+    int64_t stage; /* in the engine, plus one; 0 until it is planned */
 } cue_headcount_t;
 
 typedef struct {
@@ -70,6 +72,7 @@ typedef struct {
 
 struct cue_run {
     cue_runs_t *runs; /* NULL until it has started */
+    int64_t number;
     cue_link_t link;
     cue_heap_t heap;
     cue_request_t request; /* without its contents */
@@ -81,6 +84,9 @@ struct cue_run {
     cue_leg_t *legs;
     cue_headcount_t *headcounts; /* one for each stage */
     size_t running_legs;
+    size_t unready_legs; /* of those that it begins with */
+    bool has_set_out;
+    pthread_cond_t set_out;
     _Atomic bool is_stopping;
     cue_code_t code; /* of the first thing that went wrong */
     uint64_t started_us, ended_us;
@@ -101,6 +107,9 @@ static inline cue_headcount_t *cue_headcount_of(const cue_run_t *run, const cue_
 
 /* ---- run.c ---- */
 
+/* Called by a leg's thread once it has listed its files, or failed to. The legs that a run begins
+ * with wait here for each other, so that bad input stops the run before it has changed anything. */
+void cue_run_leg_is_ready(cue_leg_t *leg, const cue_error_t *error);
 /* Called by a leg's thread as its last act. `error` has no code if the leg succeeded. */
 void cue_run_leg_ended(cue_leg_t *leg, const cue_error_t *error);
 /* The first stage that the leg needs and that has not succeeded, or NULL. Under the lock. */

@@ -54,7 +54,7 @@ json_t *cue_run_status(cue_run_t *self) {
     cue_runs_lock(self->runs);
     CUE_EACH(stage, &self->file.stages) json_array_append_new(stages, stage_status(self, stage));
     json_t *status = json_pack(
-        "{s:o, s:o, s:s, s:o, s:f, s:o, s:o, s:o}", "name",
+        "{s:I, s:o, s:o, s:s, s:o, s:f, s:o, s:o, s:o}", "job", (json_int_t)self->number, "name",
         json_string(cue_shown(self->file.name).text), "pool",
         json_string(cue_shown(self->request.pool[0] != '\0' ? self->request.pool : "default").text),
         "state", state_of_run(self), "exit_status",
@@ -79,28 +79,4 @@ int cue_run_report(cue_run_t *self, char room[CUE_BULLETIN_BYTES], cue_bulletin_
     self->news = json_array();
     cue_runs_unlock(self->runs);
     return 0;
-}
-
-static void explain_leg(const cue_leg_t *leg, json_t *sentences) {
-    const char *name = leg->plan->last->name;
-    const cue_stage_t *awaited = cue_leg_awaited(leg);
-    char why[CUE_MESSAGE_BYTES / 2] = "Its files are being listed or published.";
-    if (leg->job != NULL) cue_job_why(leg->job, why, sizeof why);
-    if (leg->state == CUE_LEG_WAITING)
-        snprintf(why, sizeof why, "It waits for stage '%s' to finish.",
-                 awaited != NULL ? awaited->name : "");
-    if (leg->state == CUE_LEG_WAITING && awaited == NULL)
-        snprintf(why, sizeof why, "It waits for other stages of this job to end.");
-    cue_error_t line;
-    cue_error_set(&line, CUE_OK, "%s: %s", name, why);
-    json_array_append_new(sentences, cue_json_text(line.message));
-}
-
-json_t *cue_run_why(cue_run_t *self) {
-    json_t *sentences = json_array();
-    cue_runs_lock(self->runs);
-    for (size_t i = 0; i < self->file.legs.count; i++)
-        if (self->legs[i].state <= CUE_LEG_RUNNING) explain_leg(&self->legs[i], sentences);
-    cue_runs_unlock(self->runs);
-    return sentences;
 }

@@ -45,18 +45,12 @@ static json_t *refusal(const cue_error_t *error) {
                      cue_cli_exit_status(error->code));
 }
 
-static json_t *numbered(const job_t *job, json_t *status) {
-    json_t *whole = json_pack("{s:I}", "job", job->number);
-    json_object_update_new(whole, status);
-    return whole;
-}
-
 /* ---- A job's life ---- */
 
 static void retire(cue_docket_t *self, job_t *job) {
     if (self->past == NULL) self->past = json_array();
     if (json_array_size(self->past) == CUE_MOST_PAST_JOBS) json_array_remove(self->past, 0);
-    json_array_append_new(self->past, numbered(job, cue_run_status(job->run)));
+    json_array_append_new(self->past, cue_run_status(job->run));
     cue_run_destroy(&job->run);
     cue_chain_remove(&self->jobs, &job->link);
     free(job);
@@ -85,8 +79,8 @@ static void send_bulletin(cue_docket_t *self, job_t *job) {
     }
     const bool is_last =
         bulletin.is_last || (job->wants_no_more && cue_status_is_final(bulletin.status));
-    json_t *answer = json_pack("{s:o, s:o, s:b}", "status", numbered(job, bulletin.status), "news",
-                               bulletin.news, "last", is_last);
+    json_t *answer = json_pack("{s:o, s:o, s:b}", "status", bulletin.status, "news", bulletin.news,
+                               "last", is_last);
     job->has_more = bulletin.printed.size == CUE_BULLETIN_BYTES;
     if (is_last) retire(self, job);
     const bool is_there = reply(self, &follower, answer, bulletin.printed);
@@ -157,7 +151,7 @@ static json_t *take_run(cue_docket_t *self, asking_t *asking) {
         free(job);
         return NULL;
     }
-    job->number = ++self->last_number;
+    job->number = self->last_number = cue_run_number(job->run);
     if (!json_is_true(json_object_get(asking->object, "detach"))) job->follower = asking->client;
     note_told(job, true);
     cue_chain_append(&self->jobs, &job->link);
@@ -189,7 +183,7 @@ static json_t *take_follow(cue_docket_t *self, asking_t *asking) {
 static json_t *take_status(cue_docket_t *self, asking_t *asking) {
     const json_int_t number = number_in(asking->object);
     const job_t *job = find_job(self, asking);
-    if (job != NULL) return json_pack("{s:o}", "status", numbered(job, cue_run_status(job->run)));
+    if (job != NULL) return json_pack("{s:o}", "status", cue_run_status(job->run));
     CUE_EACH_JSON(status, self->past)
         if (number_in(status) == number) return json_pack("{s:O}", "status", status);
     if (number >= 1 && number <= self->last_number)
@@ -207,7 +201,7 @@ static json_t *take_list(cue_docket_t *self, asking_t *asking) {
     json_t *jobs = json_array();
     json_array_extend(jobs, self->past);
     CUE_EACH_LINKED(job_t, job, &self->jobs, link)
-        json_array_append_new(jobs, numbered(job, cue_run_status(job->run)));
+        json_array_append_new(jobs, cue_run_status(job->run));
     return json_pack("{s:o}", "jobs", jobs);
 }
 
