@@ -42,6 +42,7 @@ static void serve(cue_world_t *world, cue_sim_process_t *process) {
                            cue_format(&world->heap, "host%" PRIu32, host_of(world, process) + 1),
                        .endpoint = "",
                        .scratch = cue_format(&world->heap, "scratch%" PRIu32, process->executor)};
+    if (process->guest != NULL) self.host = process->guest->host;
     cue_sim_store_open(world, &process->store, process, self);
     cue_sim_slots_open(world, process);
     cue_sim_actor_start(world, &process->actor, process->inner.to, &cue_executor_class);
@@ -52,9 +53,8 @@ static void serve(cue_world_t *world, cue_sim_process_t *process) {
         snprintf(rack, sizeof rack, "rack%" PRIu32,
                  host_of(world, process) / world->direction.hosts_per_rack + 1);
     self.executor = 0;
-    cue_sim_wire_send_event(
-        world, &process->inner, CUE_RUNTIME,
-        CUE_EVENT(enrol, self, rack, (uint32_t)settings->master.cores, settings->resources));
+    cue_sim_wire_send_event(world, &process->inner, CUE_RUNTIME,
+                            CUE_EVENT(enrol, self, rack, process->cores, settings->resources));
 }
 
 void cue_sim_process_hear(cue_world_t *world, cue_sim_process_t *process,
@@ -108,12 +108,19 @@ void cue_sim_process_end_in(cue_world_t *world, cue_sim_process_t *process, uint
     cue_sim_set_in(world, &process->death, delay_us);
 }
 
-static void launch(cue_world_t *world, const cue_ev_executor_start_t *start) {
+static cue_sim_process_t *add_process(cue_world_t *world, uint32_t cores) {
     cue_sim_process_t *process = CUE_NEW(&world->heap, cue_sim_process_t);
-    *process = (cue_sim_process_t){.launch = start->launch, .seat = start->seat};
+    process->cores = cores;
     CUE_PUSH(&world->heap, &world->launched, process);
     cue_agenda_enrol(&world->agenda, &world->heap, &process->birth, dial);
     cue_agenda_enrol(&world->agenda, &world->heap, &process->death, die);
+    return process;
+}
+
+static void launch(cue_world_t *world, const cue_ev_executor_start_t *start) {
+    cue_sim_process_t *process = add_process(world, (uint32_t)world->client.settings->master.cores);
+    process->launch = start->launch;
+    process->seat = start->seat;
     /* In a calm world executor N is on host N. */
     bool is_calm = world->climate.late_frames == 0;
     cue_sim_set_in(world, &process->birth,
@@ -133,4 +140,35 @@ void cue_sim_launcher_hear(cue_world_t *world, const cue_event_t *event) {
         launch(world, &event->executor_start);
     else if (event->type == CUE_EV_EXECUTOR_STOP)
         stop(world, world->launched.items[event->executor_stop.launch - 1]);
+}
+
+/* ---- Guests ---- */
+
+static void leave(void *context, cue_alarm_t *alarm) {
+    cue_world_t *world = context;
+    cue_sim_process_t *process = CUE_OWNER(alarm, cue_sim_process_t, leave);
+    if (process->guest->drains && process->life == CUE_SIM_SERVING)
+        cue_sim_wire_send_event(world, &process->inner, CUE_RUNTIME, CUE_EVENT(drain, 0));
+    else
+        cue_sim_process_end_in(world, process, 0, "it left");
+}
+
+typedef struct {
+    cue_world_t *world;
+    const cue_sim_guest_t *guest;
+} invitation_t;
+
+static void invite(void *context) {
+    cue_world_t *world = ((invitation_t *)context)->world;
+    const cue_sim_guest_t *guest = ((invitation_t *)context)->guest;
+    cue_sim_process_t *process = add_process(world, guest->cores);
+    process->guest = guest;
+    cue_agenda_enrol(&world->agenda, &world->heap, &process->leave, leave);
+    cue_agenda_set(&world->agenda, &process->birth, guest->joins_us);
+    if (guest->leaves_us != CUE_NEVER)
+        cue_agenda_set(&world->agenda, &process->leave, guest->leaves_us);
+}
+
+int cue_sim_invite(cue_world_t *world, const cue_sim_guest_t *guest) {
+    return cue_guard(&world->heap, invite, &(invitation_t){world, guest}) ? 0 : CUE_ENOMEM;
 }

@@ -61,15 +61,37 @@ typedef struct {
     void (*struck)(void *context, cue_hazard_t hazard, uint32_t executor);
 } cue_observer_t;
 
+/* What an attempt does in place of its body. */
+typedef struct {
+    uint64_t duration_us;
+    const char *failure; /* NULL for a success */
+} cue_sim_act_t;
+
 typedef struct {
     uint32_t executors_per_host, hosts_per_rack;
     cue_observer_t observer;
     FILE *trace; /* or NULL */
+    /* If there is a script, no body runs. It takes the observer's context. */
+    cue_sim_act_t (*script)(void *context, const cue_ev_slot_run_t *order);
 } cue_direction_t;
 
 /* Takes charge of a runtime from cue_sim_start that has not moved yet. Users' files are then in
  * memory too, and start as the one empty folder "/sim". */
 cue_world_t *cue_sim_direct(cue_runtime_t *runtime, const cue_direction_t *direction);
+
+/* An executor that comes and goes by itself, as one started by hand does. */
+typedef struct {
+    const char *host;
+    uint32_t cores;
+    uint64_t joins_us, leaves_us; /* the second may be CUE_NEVER */
+    bool drains;                  /* it finishes its tasks before it leaves */
+} cue_sim_guest_t;
+
+/* Before the world moves. The guest must outlive it. Returns 0 or CUE_ENOMEM. */
+int cue_sim_invite(cue_world_t *world, const cue_sim_guest_t *guest);
+/* For an observer that has seen one of the driver's actors say something to another: holds that
+ * frame back, and those behind it. */
+void cue_sim_delay(cue_world_t *world, cue_address_t from, cue_address_t to, uint64_t delay_us);
 
 void cue_sim_set_climate(cue_world_t *world, cue_climate_t climate);
 /* Ends the faults in force, and lets no more strike. */

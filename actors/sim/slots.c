@@ -20,6 +20,7 @@ struct cue_sim_slot {
     cue_arena_t memory; /* for this task */
     cue_ev_slot_run_t order;
     const cue_report_t *report; /* after the body */
+    const char *scripted_failure;
     uint64_t started_us, ends_us;
 };
 
@@ -80,11 +81,33 @@ static void run_body(cue_world_t *world, cue_sim_slot_t *slot) {
     cue_agenda_set(&world->agenda, &slot->alarm, slot->ends_us);
 }
 
+/* The attempt holds its slot for the scripted time, unless it is stopped. */
+static void act(cue_world_t *world, cue_sim_slot_t *slot) {
+    const cue_direction_t *direction = &world->direction;
+    cue_sim_act_t part = direction->script(direction->observer.context, &slot->order);
+    slot->scripted_failure = part.failure;
+    slot->ends_us = world->now_us + part.duration_us;
+    cue_agenda_set(&world->agenda, &slot->alarm, slot->ends_us);
+}
+
+static void end_act(cue_world_t *world, cue_sim_slot_t *slot) {
+    bool fails = slot->scripted_failure != NULL && !slot->gauge.stop;
+    cue_failure_t failure = {cue_code_to_wire(CUE_EFAILED), slot->scripted_failure};
+    cue_report_t end = {.task = slot->order.task,
+                        .outcome = fails ? CUE_RAISED : CUE_SUCCEEDED,
+                        .run_us = world->now_us - slot->started_us,
+                        .failure = {&failure, fails}};
+    if (slot->gauge.stop) end.outcome = CUE_KILLED;
+    report(world, slot, &end);
+}
+
 static void go_on(void *context, cue_alarm_t *alarm) {
     cue_world_t *world = context;
     cue_sim_slot_t *slot = CUE_OWNER(alarm, cue_sim_slot_t, alarm);
     if (cue_sim_put_off(world, alarm, slot->process->actor.held_until_us)) return;
-    if (slot->state == BEFORE_BODY)
+    if (world->direction.script != NULL)
+        end_act(world, slot);
+    else if (slot->state == BEFORE_BODY)
         run_body(world, slot);
     else if (slot->process->slot_crashes_due > 0)
         crash(world, slot);
@@ -97,7 +120,7 @@ static void load(cue_world_t *world, cue_sim_slot_t *slot, const cue_ev_slot_loa
         slot->runner = cue_runner_new(&slot->process->store.io, world->client.functions,
                                       world->client.settings, &slot->gauge);
     if (slot->runner == NULL) cue_heap_exhausted(&world->heap);
-    cue_runner_load(slot->runner, order->set, order->plan);
+    if (world->direction.script == NULL) cue_runner_load(slot->runner, order->set, order->plan);
 }
 
 static void begin(cue_world_t *world, cue_sim_slot_t *slot, const cue_ev_slot_run_t *order) {
@@ -114,7 +137,10 @@ static void begin(cue_world_t *world, cue_sim_slot_t *slot, const cue_ev_slot_ru
     slot->gauge.stop = false;
     slot->started_us = world->now_us;
     slot->ends_us = world->now_us + duration_us;
-    cue_sim_set_in(world, &slot->alarm, duration_us * cue_sim_below(world, 3) / 2);
+    if (world->direction.script != NULL)
+        act(world, slot);
+    else
+        cue_sim_set_in(world, &slot->alarm, duration_us * cue_sim_below(world, 3) / 2);
 }
 
 static void ask_to_stop(cue_world_t *world, cue_sim_slot_t *slot) {
@@ -160,8 +186,8 @@ void cue_sim_slots_hear(cue_world_t *world, cue_sim_process_t *process, const cu
 }
 
 void cue_sim_slots_open(cue_world_t *world, cue_sim_process_t *process) {
-    int cores = world->client.settings->master.cores;
-    process->slots = CUE_NEW_ARRAY(&world->heap, cue_sim_slot_t, (size_t)cores);
+    uint32_t cores = process->cores;
+    process->slots = CUE_NEW_ARRAY(&world->heap, cue_sim_slot_t, cores);
     for (cue_sim_slot_t *slot = process->slots; slot < process->slots + cores; slot++) {
         slot->process = process;
         slot->memory.heap = &world->heap;
@@ -171,7 +197,7 @@ void cue_sim_slots_open(cue_world_t *world, cue_sim_process_t *process) {
 
 void cue_sim_slots_close(cue_world_t *world, cue_sim_process_t *process) {
     if (process->slots == NULL) return;
-    int cores = world->client.settings->master.cores;
+    uint32_t cores = process->cores;
     for (cue_sim_slot_t *slot = process->slots; slot < process->slots + cores; slot++) {
         cue_agenda_clear(&world->agenda, &slot->alarm);
         cue_runner_destroy(&slot->runner);

@@ -75,7 +75,9 @@ bool cue_sim_wire_try_send(cue_world_t *world, cue_sim_wire_t *wire, const cue_s
     uint64_t leaves_us = CUE_MAX(sender != NULL ? sender->alarm.at_us : 0, world->now_us);
     parcel->from = from;
     parcel->batch = sender != NULL ? sender->batch : 0;
-    parcel->arrives_us = leaves_us + draw_latency_us(world);
+    /* As with the live runtime's one mailbox, notices keep their order whoever sends them. */
+    uint64_t latency_us = draw_latency_us(world);
+    parcel->arrives_us = leaves_us + (wire->to == CUE_HISTORY ? 0 : latency_us);
     cue_chain_append(&wire->parcels, &parcel->link);
     if (wire->parcels.count == 1) await_first(world, wire);
     return true;
@@ -94,6 +96,12 @@ void cue_sim_wire_delay_last(cue_world_t *world, cue_sim_wire_t *wire) {
     if (wire->parcels.count == 0) return;
     last_of(wire)->arrives_us =
         world->now_us + LONGEST_LATENCY_US / 2 + cue_sim_below(world, LONGEST_LATENCY_US / 2);
+    await_first(world, wire);
+}
+
+void cue_sim_delay(cue_world_t *world, cue_address_t from, cue_address_t to, uint64_t delay_us) {
+    cue_sim_wire_t *wire = &world->wires[from][to];
+    last_of(wire)->arrives_us = CUE_MAX(last_of(wire)->arrives_us, world->now_us + delay_us);
     await_first(world, wire);
 }
 

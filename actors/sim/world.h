@@ -58,9 +58,10 @@ typedef enum { CUE_SIM_LAUNCHED, CUE_SIM_DIALLED, CUE_SIM_SERVING, CUE_SIM_ENDED
 /* An executor's process, with its one connection. */
 struct cue_sim_process {
     cue_sim_life_t life;
-    uint32_t launch, seat;
-    uint32_t executor; /* 0 until it has dialled */
-    cue_alarm_t birth, death;
+    uint32_t launch, seat, cores;
+    const cue_sim_guest_t *guest; /* NULL if it was launched */
+    uint32_t executor;            /* 0 until it has dialled */
+    cue_alarm_t birth, leave, death;
     const char *cause_of_death;
     cue_sim_actor_t actor;
     cue_sim_wire_t up, down, inner; /* to the backend; from it; from its slots and runtime */

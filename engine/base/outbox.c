@@ -3,7 +3,13 @@
 cue_buffer_t *cue_outbox_frame(cue_outbox_t *outbox, cue_address_t to) {
     while (outbox->frames.count <= to) CUE_PUSH(outbox->heap, &outbox->frames, (cue_buffer_t){0});
     cue_buffer_t *frame = &outbox->frames.items[to];
-    if (frame->count == 0) CUE_PUSH(outbox->heap, &outbox->addressed, to);
+    if (frame->count > 0) return frame;
+    CUE_PUSH(outbox->heap, &outbox->addressed, to);
+    if (to == CUE_HISTORY) {
+        cue_address_t *order = outbox->addressed.items;
+        memmove(order + 1, order, (outbox->addressed.count - 1) * sizeof *order);
+        order[0] = to;
+    }
     return frame;
 }
 

@@ -29,6 +29,7 @@ static inline void cue_wake_at(cue_outbox_t *outbox, uint64_t time_us) {
     outbox->wake_at_us = CUE_MIN(outbox->wake_at_us, time_us);
 }
 
-/* Hands over each frame, which lasts for that call, and empties the outbox. */
+/* Hands over each frame, which lasts for that call, and empties the outbox. History's goes first,
+ * so that it hears of a cause before another machine can tell it of the effect. */
 typedef void cue_carrier_fn(void *context, cue_address_t to, cue_bytes_t frame);
 void cue_outbox_drain(cue_outbox_t *outbox, cue_carrier_fn *carry, void *context);

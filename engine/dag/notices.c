@@ -14,12 +14,17 @@ static cue_ev_notice_t about_job(const cue_dag_t *self, const cue_dag_job_t *job
                              .count = job->size};
 }
 
-static cue_ev_notice_t about_stage(const cue_dag_t *self, const cue_dag_job_t *job,
+static cue_ev_notice_t about_stage(cue_dag_t *self, const cue_dag_job_t *job,
                                    const cue_dag_stage_t *stage, cue_notice_kind_t kind) {
     cue_ev_notice_t notice = about_job(self, job, kind);
     notice.stage = stage->id;
     notice.name = cue_dag_stage_name(stage);
     notice.count = stage->size;
+    notice.dataset = (stage->shuffle != NULL ? stage->shuffle : stage->dataset)->recipe.id;
+    uint64_t *parents = CUE_ARENA_ARRAY(&self->scratch, uint64_t, stage->parents.count);
+    for (size_t i = 0; i < stage->parents.count; i++)
+        parents[i] = stage->parents.items[i].parent->id;
+    notice.parents = (cue_u64_list_t){parents, stage->parents.count};
     return notice;
 }
 
@@ -29,16 +34,13 @@ static void tell(cue_dag_t *self, cue_ev_notice_t notice) {
 
 void cue_dag_notify_job_started(cue_dag_t *self, const cue_dag_job_t *job) {
     if (!cue_is_heard(self->settings, CUE_JOB_STARTED)) return;
-    tell(self, about_job(self, job, CUE_JOB_STARTED));
-    CUE_EACH(use, &job->uses) {
-        const cue_dag_stage_t *stage = use->stage;
-        uint64_t *parents = CUE_ARENA_ARRAY(&self->scratch, uint64_t, stage->parents.count);
-        for (size_t i = 0; i < stage->parents.count; i++)
-            parents[i] = stage->parents.items[i].parent->id;
-        cue_ev_notice_t notice = about_stage(self, job, stage, CUE_STAGE_PLANNED);
-        notice.parents = (cue_u64_list_t){parents, stage->parents.count};
-        tell(self, notice);
-    }
+    uint64_t *stages = CUE_ARENA_ARRAY(&self->scratch, uint64_t, job->uses.count);
+    for (size_t i = 0; i < job->uses.count; i++) stages[i] = job->uses.items[i].stage->id;
+    cue_ev_notice_t notice = about_job(self, job, CUE_JOB_STARTED);
+    notice.parents = (cue_u64_list_t){stages, job->uses.count};
+    notice.properties = job->order.properties;
+    tell(self, notice);
+    CUE_EACH(use, &job->uses) tell(self, about_stage(self, job, use->stage, CUE_STAGE_PLANNED));
 }
 
 void cue_dag_notify_job_ended(cue_dag_t *self, const cue_dag_job_t *job, cue_code_t code,

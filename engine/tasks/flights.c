@@ -28,6 +28,10 @@ static void tell(cue_tasks_t *self, const cue_flight_t *flight, const cue_report
             end.outcome == CUE_KILLED || end.outcome == CUE_DENIED || end.outcome == CUE_RETURNED;
         failure.code = cue_code_to_wire(stopped ? CUE_ECANCELLED : CUE_EFAILED);
     }
+    cue_traffic_t traffic = end.traffic.count > 0 ? end.traffic.items[0] : (cue_traffic_t){0};
+    uint64_t written_bytes = 0;
+    CUE_EACH(block, &traffic.written)
+        if (block->id.kind == CUE_BLOCK_SHUFFLE) written_bytes += block->size;
     CUE_TELL(self, report != NULL ? CUE_TASK_ENDED : CUE_TASK_STARTED, .duration_us = end.run_us,
              .code = failure.code, .message = failure.message, .outcome = end.outcome,
              .name = set->name, .pool = set->pool->share.name, .host = flight->executor->host->name,
@@ -35,7 +39,10 @@ static void tell(cue_tasks_t *self, const cue_flight_t *flight, const cue_report
              .task = flight->task, .attempt = flight->number,
              .partition = cue_taskset_partition(set, flight->index),
              .executor = flight->executor->number, .locality = flight->locality,
-             .speculative = flight->speculative);
+             .speculative = flight->speculative, .is_map = set->is_map,
+             .since_us = flight->in_slot ? flight->since_us : self->now_us,
+             .shuffle_read_bytes = traffic.shuffle_read_bytes,
+             .shuffle_written_bytes = written_bytes, .spilled_bytes = traffic.spilled_bytes);
 }
 
 static void note_hunger(cue_tasks_t *self, cue_executor_view_t *executor) {

@@ -274,7 +274,8 @@ static const char *describe(const cue_ev_notice_t *notice) {
         [CUE_STAGE_PLANNED] = "plan", [CUE_STAGE_STARTED] = "start", [CUE_STAGE_ENDED] = "end"};
     const char *text = WORDS[notice->kind];
     APPEND(text, " %" PRIu64, notice->kind >= CUE_STAGE_PLANNED ? notice->stage : notice->job);
-    CUE_EACH(parent, &notice->parents) APPEND(text, "<%" PRIu64, *parent);
+    if (notice->kind == CUE_STAGE_PLANNED)
+        CUE_EACH(parent, &notice->parents) APPEND(text, "<%" PRIu64, *parent);
     if (notice->kind >= CUE_STAGE_STARTED) APPEND(text, ".%u", notice->stage_attempt);
     return notice->code != 0 ? APPEND(text, "%c", '!') : text;
 }
