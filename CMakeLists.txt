@@ -56,6 +56,7 @@ add_layer(cue_messages messages PUBLIC cue_header PRIVATE PkgConfig::MSGPACK)
 add_layer(cue_engine engine PUBLIC cue_messages PRIVATE PkgConfig::ENGINE_NEEDS m)
 add_layer(cue_actors actors PUBLIC cue_engine Threads::Threads PkgConfig::ACTORS_NEED)
 add_layer(cue_api bindings/c PUBLIC cue_actors)
+include(bindings/web/web.cmake)
 
 # Public functions are defined in these two layers, and nothing in the library need call them.
 set(library_objects $<TARGET_OBJECTS:cue_api> $<TARGET_OBJECTS:cue_engine>)

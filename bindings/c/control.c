@@ -73,6 +73,26 @@ static int ask(cue_engine_t *engine, question_t *question) {
     return 0;
 }
 
+static bool is_answered(const void *question) {
+    return ((const question_t *)question)->is_answered;
+}
+
+/* A simulated engine is not asked, since waiting for its answer would move its time. */
+void cue_engine_why(cue_engine_t *engine, uint64_t job, char *sentence, size_t capacity) {
+    enum { PATIENCE_MS = 1000 };
+    cue_engine_lock(engine);
+    question_t question = {
+        .request = engine->next_question++, .sentence = sentence, .capacity = capacity};
+    if (engine->runtime != NULL && engine->runtime->advance == NULL &&
+        cue_map_get(&engine->running, job) != NULL &&
+        CUE_TELL(engine, why_ask, question.request, job)) {
+        cue_chain_append(&engine->questions, &question.link);
+        cue_engine_await(engine, is_answered, &question, PATIENCE_MS);
+        cue_chain_remove(&engine->questions, &question.link);
+    }
+    cue_engine_unlock(engine);
+}
+
 static const char *describe(cue_job_state_t state) {
     if (state == CUE_JOB_NEW) return "the job has not been started";
     return state == CUE_JOB_DECIDED ? "the job has no more tasks to run, and is about to end"

@@ -44,6 +44,7 @@ bool cue_engine_send(cue_engine_t *engine, cue_event_type_t type, const void *bo
 static void notify(void *context, const cue_ev_notice_t *notice) {
     cue_engine_t *engine = context;
     cue_fault_tally_note(&engine->faults, notice);
+    if (engine->recorder != NULL) cue_recorder_note(engine->recorder, notice);
     cue_listener_tell(&engine->listener, notice);
 }
 
@@ -56,7 +57,16 @@ static int copy_functions(cue_engine_t *engine, const cue_functions_t *functions
     return 0;
 }
 
+static int open_recorder(cue_engine_t *engine) {
+    if (!engine->settings.event_log && !engine->settings.ui) return 0;
+    engine->settings.listening = true;
+    engine->settings.detail = CUE_DETAIL_TASKS;
+    engine->recorder = cue_recorder_open(engine, cue_last_error());
+    return engine->recorder != NULL ? 0 : cue_error_code();
+}
+
 static void engine_free(cue_engine_t *engine) {
+    cue_recorder_close(&engine->recorder);
     cue_heap_clear(&engine->faults.heap);
     cue_heap_clear(&engine->heap);
     cue_heap_clear(&engine->fixed);
@@ -78,7 +88,7 @@ cue_engine_t *cue_engine_start(const cue_conf_t *conf) {
     cue_runtime_t *runtime = NULL;
     if (cue_conf_resolve(conf, &engine->fixed, &engine->settings, cue_last_error()) == 0 &&
         cue_fault_tally_open(&engine->faults, &engine->settings, cue_last_error()) == 0 &&
-        copy_functions(engine, cue_conf_functions(conf)) == 0)
+        copy_functions(engine, cue_conf_functions(conf)) == 0 && open_recorder(engine) == 0)
         runtime = cue_runtime_start(&engine->client, cue_last_error());
     if (runtime == NULL) return engine_free(engine), NULL;
 
@@ -146,6 +156,7 @@ void cue_engine_stop(cue_engine_t **engine_p) {
     cue_engine_unlock(engine);
     runtime->stop(runtime);
     cue_fault_tally_report(&engine->faults, &engine->client);
+    cue_recorder_close(&engine->recorder);
 
     cue_engine_lock(engine);
     cue_heap_clear(&engine->heap);

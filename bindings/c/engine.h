@@ -10,6 +10,7 @@
 #include "conf.h"
 #include "errors.h"
 #include "faults/tally.h"
+#include "recorder.h"
 #include "runtime.h"
 #include <pthread.h>
 
@@ -21,6 +22,7 @@ struct cue_engine {
     cue_listener_t listener;
     cue_client_t client;
     cue_io_t *io;
+    cue_recorder_t *recorder; /* or NULL */
 
     cue_fault_tally_t faults; /* belongs to the thread that takes notices */
 
@@ -106,3 +108,5 @@ void cue_engine_deliver(void *context, cue_bytes_t frame);
 
 void cue_accumulator_take(cue_engine_t *engine, const cue_update_t *update);
 void cue_question_answer(cue_engine_t *engine, const cue_ev_why_answer_t *answer);
+/* For the page: what dag says that a job waits for, if it answers soon. It takes the lock. */
+void cue_engine_why(cue_engine_t *engine, uint64_t job, char *sentence, size_t capacity);

@@ -1,0 +1,86 @@
+#include "recording.h"
+
+#include "config/pools.h"
+#include "history/spark.h"
+#include "live/surroundings.h"
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static const char POOLS_KEY[] = "spark.scheduler.allocation.file";
+
+void cue_print_plainly(FILE *out, const char *text, int width) {
+    int printed = 0;
+    for (const char *at = text != NULL ? text : ""; *at != '\0'; at++) {
+        unsigned char byte = (unsigned char)*at;
+        bool begins_character = (byte & 0xc0) != 0x80;
+        if (begins_character && width > 0 && printed == width) break;
+        printed += begins_character;
+        fputc(byte < ' ' || byte == 0x7f ? ' ' : byte, out);
+    }
+    fprintf(out, "%*s", CUE_MAX(width - printed, 0), "");
+}
+
+void cue_recording_warn(void *context, const char *sentence) {
+    (void)context;
+    fputs("stagecue: warning: ", stderr);
+    cue_print_plainly(stderr, sentence, 0);
+    fputc('\n', stderr);
+}
+
+cue_conf_t *cue_recording_conf(int *argc, char **argv) {
+    unsetenv("SPARK_CONF_DIR");
+    unsetenv("SPARK_HOME");
+    cue_conf_t *conf = cue_conf_new();
+    if (cue_conf_listen(conf, CUE_DETAIL_WARNINGS, cue_print_notice, stderr) != 0 ||
+        cue_conf_parse_args(conf, argc, argv) != 0)
+        cue_conf_destroy(&conf);
+    return conf;
+}
+
+static bool is_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static const char *find_pools_file(const char *log, cue_history_t *history) {
+    const char *named = cue_application_property(&history->application, POOLS_KEY);
+    cue_span_t path = cue_span_of(named != NULL ? named : "fairscheduler.xml");
+    if (cue_span_take(&path, "file:")) cue_span_take(&path, "//");
+    const char *slash = strrchr(path.at, '/');
+    const char *beside =
+        cue_format(&history->heap, "%s/%s", dirname(cue_copy_text(&history->heap, log)),
+                   slash != NULL ? slash + 1 : path.at);
+    return is_file(beside) ? beside : named != NULL && is_file(path.at) ? path.at : NULL;
+}
+
+typedef struct {
+    const char *log, *file;
+    cue_history_t *history;
+    cue_pool_spec_list_t *pools;
+    cue_error_t *error;
+    int code;
+} search_t;
+
+static void search(void *context) {
+    search_t *self = context;
+    cue_heap_t *heap = &self->history->heap;
+    *self->pools = self->history->application.pools;
+    if (self->file == NULL && self->pools->count > 0) return;
+    if (self->file == NULL) self->file = find_pools_file(self->log, self->history);
+    cue_surroundings_t world = cue_live_surroundings();
+    world.warn = cue_recording_warn;
+    if (self->file == NULL)
+        cue_warn(&world,
+                 "the log does not define its pools, so each is taken to have weight 1; "
+                 "name the pools file with --conf %s=FILE",
+                 POOLS_KEY);
+    else if ((self->code = cue_pools_load(self->file, &world, heap, self->pools, self->error)) == 0)
+        *self->pools = cue_pools_in_force(*self->pools, heap);
+}
+
+int cue_recording_pools(const char *log, cue_history_t *history, const cue_conf_t *conf,
+                        cue_pool_spec_list_t *pools, cue_error_t *error) {
+    search_t state = {log, cue_conf_get(conf, POOLS_KEY), history, pools, error};
+    return cue_guard(&history->heap, search, &state) ? state.code : cue_error_no_memory(error);
+}
