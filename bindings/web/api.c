@@ -109,6 +109,6 @@ unsigned cue_web_answer(const cue_web_source_t *source, const cue_web_request_t 
                    .query = {source->history, heap, source->now_us != NULL, .bins = USUAL_BINS,
                              .limit = USUAL_LIMIT}};
     json_t *answer = route(&call) ? look(source, &call) : NULL;
-    if (call.status != OK) answer = CUE_JSON("{so}", "error", cue_json_text(call.error.message));
+    if (call.status != OK) answer = CUE_JSON("{so}", "error", cue_json_utf8(call.error.message));
     return cue_json_print(answer, heap, body) ? call.status : FAILED;
 }

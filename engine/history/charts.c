@@ -119,8 +119,8 @@ static bool bin_tasks(const cue_query_t *query, const ruler_t *ruler, cue_map_t 
 
 static json_t *view_lane(const cue_history_t *history, const cue_past_executor_t *executor,
                          const double *rows, size_t bins) {
-    json_t *lane = CUE_JSON("{so so sI}", "id", cue_json_text(executor->name), "host",
-                            cue_json_text(executor->host), "slots",
+    json_t *lane = CUE_JSON("{so so sI}", "id", cue_json_utf8(executor->name), "host",
+                            cue_json_utf8(executor->host), "slots",
                             CUE_INT(executor->cores / history->application.task_cpus));
     if (rows != NULL)
         lane =
@@ -222,7 +222,7 @@ json_t *cue_view_pools(const cue_query_t *query) {
     CUE_EACH(pool, &history->pools) {
         cue_pool_spec_t spec = spec_of(history, *pool);
         size_t row = (*pool)->index * ruler.bins;
-        list = cue_json_push(list, CUE_JSON("{so ss si si so so}", "name", cue_json_text(spec.name),
+        list = cue_json_push(list, CUE_JSON("{so ss si si so so}", "name", cue_json_utf8(spec.name),
                                             "mode", spec.mode == CUE_FAIR ? "FAIR" : "FIFO",
                                             "weight", spec.weight, "minShare", spec.min_share,
                                             "held", series(held + row, ruler.bins), "due",
@@ -271,7 +271,7 @@ json_t *cue_view_first_wait(const cue_query_t *query) {
         holder == NULL
             ? cue_jansson.json_null()
             : CUE_JSON("{sI sI so sf}", "job", CUE_INT(holder->job), "stage", CUE_INT(holder->id),
-                       "pool", cue_json_text(holder->pool->name), "held", most_us / length_us);
+                       "pool", cue_json_utf8(holder->pool->name), "held", most_us / length_us);
     return cue_view_period(CUE_JSON("{sf sf so}", "slots", capacity_us / length_us, "held",
                                     all_us / length_us, "mostBy", most),
                            history, wait);

@@ -27,7 +27,7 @@ static size_t character_size(const uint8_t *text) {
     return code < LEAST[size] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : size;
 }
 
-json_t *cue_json_text(const char *text) {
+json_t *cue_json_utf8(const char *text) {
     static const char REPLACEMENT[] = "\xef\xbf\xbd";
     if (text == NULL) text = "";
     json_t *string = cue_jansson.json_string(text);
@@ -53,7 +53,7 @@ static json_t *unless_failed(json_t *value, int status) {
 }
 
 json_t *cue_json_set(json_t *object, const char *key, json_t *value) {
-    json_t *name = cue_json_text(key);
+    json_t *name = cue_json_utf8(key);
     int status =
         cue_jansson.json_object_set_new_nocheck(object, cue_jansson.json_string_value(name), value);
     cue_json_free(name);

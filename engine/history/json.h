@@ -10,12 +10,12 @@
     X(json_pack)                                                                                   \
     X(json_null)                                                                                   \
     X(json_real)                                                                                   \
-    X(json_string_nocheck) X(json_string) X(json_object) X(json_array)                             \
-        X(json_object_set_new_nocheck) X(json_object_update) X(json_array_append_new)              \
-            X(json_delete) X(json_loadb) X(json_dump_callback) X(json_object_get)                  \
-                X(json_object_iter) X(json_object_iter_next) X(json_object_iter_key)               \
-                    X(json_object_iter_value) X(json_array_size) X(json_array_get)                 \
-                        X(json_string_value) X(json_number_value) X(json_integer)
+    X(json_string_nocheck)                                                                         \
+    X(json_string) X(json_object) X(json_array) X(json_object_set_new_nocheck)                     \
+        X(json_object_update) X(json_array_append_new) X(json_delete) X(json_loadb)                \
+            X(json_dump_callback) X(json_object_get) X(json_object_iter) X(json_object_iter_next)  \
+                X(json_object_iter_key) X(json_object_iter_value) X(json_array_size)               \
+                    X(json_array_get) X(json_string_value) X(json_number_value) X(json_integer)
 
 extern struct cue_jansson { CUE_JANSSON(CUE_LIBRARY_POINTER) } cue_jansson;
 
@@ -29,7 +29,7 @@ int cue_json_load(cue_error_t *error);
 #define CUE_INT(number) ((json_int_t)(number))
 
 /* Text from outside, in which a byte that is not UTF-8 becomes U+FFFD. NULL is "". */
-json_t *cue_json_text(const char *text);
+json_t *cue_json_utf8(const char *text);
 /* These three return their first argument. */
 json_t *cue_json_set(json_t *object, const char *key, json_t *value);
 json_t *cue_json_merge(json_t *object, json_t *more);

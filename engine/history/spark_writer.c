@@ -21,7 +21,7 @@ static bool emit(writer_t *self, json_t *event) {
 static json_t *executor_id(const notice_t *notice) {
     char id[16];
     snprintf(id, sizeof id, "%u", notice->executor);
-    return cue_json_text(id);
+    return cue_json_utf8(id);
 }
 
 static json_t *numbers(cue_u64_list_t list) {
@@ -36,12 +36,12 @@ static json_t *numbers(cue_u64_list_t list) {
 static json_t *environment(const cue_application_t *application) {
     json_t *properties = CUE_JSON("{}"), *pools = CUE_JSON("[]");
     CUE_EACH(property, &application->properties)
-        properties = cue_json_set(properties, property->key, cue_json_text(cue_redacted(property)));
+        properties = cue_json_set(properties, property->key, cue_json_utf8(cue_redacted(property)));
     properties = cue_json_set(properties, "spark.scheduler.mode",
-                              cue_json_text(application->is_fair ? "FAIR" : "FIFO"));
+                              cue_json_utf8(application->is_fair ? "FAIR" : "FIFO"));
     CUE_EACH(pool, &application->pools)
         pools =
-            cue_json_push(pools, CUE_JSON("{so ss si si}", "Name", cue_json_text(pool->name),
+            cue_json_push(pools, CUE_JSON("{so ss si si}", "Name", cue_json_utf8(pool->name),
                                           "Mode", pool->mode == CUE_FAIR ? "FAIR" : "FIFO",
                                           "Weight", pool->weight, "Min Share", pool->min_share));
     return CUE_JSON("{ss s{} so s{} s{} s{} so}", "Event", "SparkListenerEnvironmentUpdate",
@@ -56,9 +56,9 @@ bool cue_spark_write_start(writer_t *self) {
            emit(self, environment(application)) &&
            emit(self,
                 CUE_JSON("{ss so so sI so}", "Event", "SparkListenerApplicationStart", "App Name",
-                         cue_json_text(application->name), "App ID", cue_json_text(application->id),
+                         cue_json_utf8(application->name), "App ID", cue_json_utf8(application->id),
                          "Timestamp", stamp(self, application->origin_us), "User",
-                         cue_json_text(application->user)));
+                         cue_json_utf8(application->user)));
 }
 
 bool cue_spark_write_end(writer_t *self, uint64_t time_us) {
@@ -77,17 +77,17 @@ void cue_spark_writer_free(writer_t *self) {
 
 static json_t *pool_property(const notice_t *notice) {
     if (notice->pool == NULL || notice->pool[0] == '\0') return CUE_JSON("{}");
-    return CUE_JSON("{so}", "spark.scheduler.pool", cue_json_text(notice->pool));
+    return CUE_JSON("{so}", "spark.scheduler.pool", cue_json_utf8(notice->pool));
 }
 
 /* A job's other properties are its tasks' business, and may be large or private. */
 static json_t *job_properties(const notice_t *notice) {
     json_t *properties =
-        cue_json_set(pool_property(notice), "spark.job.description", cue_json_text(notice->name));
+        cue_json_set(pool_property(notice), "spark.job.description", cue_json_utf8(notice->name));
     CUE_EACH(property, &notice->properties) {
         if (strcmp(property->key, "spark.jobGroup.id") == 0 ||
             strcmp(property->key, "spark.job.tags") == 0)
-            properties = cue_json_set(properties, property->key, cue_json_text(property->value));
+            properties = cue_json_set(properties, property->key, cue_json_utf8(property->value));
     }
     return properties;
 }
@@ -95,12 +95,12 @@ static json_t *job_properties(const notice_t *notice) {
 static json_t *stage_info(const notice_t *notice) {
     json_t *dataset = CUE_JSON(
         "{sI so s[] s{sb sb sb si} sI si si si}", "RDD ID", CUE_INT(notice->dataset), "Name",
-        cue_json_text(notice->name), "Parent IDs", "Storage Level", "Use Disk", false, "Use Memory",
+        cue_json_utf8(notice->name), "Parent IDs", "Storage Level", "Use Disk", false, "Use Memory",
         false, "Deserialized", false, "Replication", 1, "Number of Partitions",
         CUE_INT(notice->count), "Number of Cached Partitions", 0, "Memory Size", 0, "Disk Size", 0);
     return CUE_JSON("{sI sI so sI s[o] so ss}", "Stage ID", CUE_INT(notice->stage),
                     "Stage Attempt ID", CUE_INT(notice->stage_attempt), "Stage Name",
-                    cue_json_text(notice->name), "Number of Tasks", CUE_INT(notice->count),
+                    cue_json_utf8(notice->name), "Number of Tasks", CUE_INT(notice->count),
                     "RDD Info", dataset, "Parent IDs", numbers(notice->parents), "Details", "");
 }
 
@@ -138,7 +138,7 @@ static json_t *stage_completed(const writer_t *self, const notice_t *notice) {
         CUE_JSON("{sI sI}", "Submission Time", stamp(self, notice->time_us - notice->duration_us),
                  "Completion Time", stamp(self, notice->time_us));
     if (notice->code != 0)
-        end = cue_json_set(end, "Failure Reason", cue_json_text(notice->message));
+        end = cue_json_set(end, "Failure Reason", cue_json_utf8(notice->message));
     return CUE_JSON("{ss so sb}", "Event", "SparkListenerStageCompleted", "Stage Info",
                     cue_json_merge(stage_info(notice), end), "Cancelled",
                     cue_code_from_wire(notice->code) == CUE_ECANCELLED);
@@ -148,7 +148,7 @@ static json_t *job_end(const writer_t *self, const notice_t *notice) {
     json_t *result = notice->code == 0
                          ? CUE_JSON("{ss}", "Result", "JobSucceeded")
                          : CUE_JSON("{ss s{so s[]}}", "Result", "JobFailed", "Exception", "Message",
-                                    cue_json_text(notice->message), "Stack Trace");
+                                    cue_json_utf8(notice->message), "Stack Trace");
     return CUE_JSON("{ss sI sI so sb}", "Event", "SparkListenerJobEnd", "Job ID",
                     CUE_INT(notice->job), "Completion Time", stamp(self, notice->time_us),
                     "Job Result", result, "Cancelled",
@@ -165,7 +165,7 @@ static json_t *task_info(const writer_t *self, const notice_t *notice) {
         "{sI sI sI sI sI so so ss sb si sI sb sb s[III]}", "Task ID", CUE_INT(notice->task),
         "Index", CUE_INT(notice->partition), "Attempt", CUE_INT(notice->attempt), "Partition ID",
         CUE_INT(notice->partition), "Launch Time", CUE_INT(launch_us / 1000), "Executor ID",
-        executor_id(notice), "Host", cue_json_text(notice->host), "Locality",
+        executor_id(notice), "Host", cue_json_utf8(notice->host), "Locality",
         cue_locality_names[notice->locality], "Speculative", notice->speculative,
         "Getting Result Time", 0, "Finish Time", CUE_INT(finish_us / 1000), "Failed",
         notice->outcome != CUE_SUCCEEDED && !stopped, "Killed", stopped, "Micros",
@@ -179,11 +179,11 @@ static json_t *end_reason(const notice_t *notice) {
     case CUE_FETCH_FAILED:
         return CUE_JSON("{ss si si si sI so s{ss ss si}}", "Reason", "FetchFailed", "Shuffle ID",
                         -1, "Map ID", -1, "Map Index", -1, "Reduce ID", CUE_INT(notice->partition),
-                        "Message", cue_json_text(message), "Block Manager Address", "Executor ID",
+                        "Message", cue_json_utf8(message), "Block Manager Address", "Executor ID",
                         "unknown", "Host", "unknown", "Port", 1);
     case CUE_RETURNED: message = CUE_TAKEN_BACK; __attribute__((fallthrough));
     case CUE_KILLED:
-        return CUE_JSON("{ss so}", "Reason", "TaskKilled", "Kill Reason", cue_json_text(message));
+        return CUE_JSON("{ss so}", "Reason", "TaskKilled", "Kill Reason", cue_json_utf8(message));
     case CUE_DENIED:
         return CUE_JSON("{ss sI sI sI}", "Reason", "TaskCommitDenied", "Job ID",
                         CUE_INT(notice->job), "Partition ID", CUE_INT(notice->partition),
@@ -192,11 +192,11 @@ static json_t *end_reason(const notice_t *notice) {
     case CUE_LOST_BLAMED:
         return CUE_JSON("{ss so sb so}", "Reason", "ExecutorLostFailure", "Executor ID",
                         executor_id(notice), "Exit Caused By App",
-                        notice->outcome == CUE_LOST_BLAMED, "Loss Reason", cue_json_text(message));
+                        notice->outcome == CUE_LOST_BLAMED, "Loss Reason", cue_json_utf8(message));
     default:
         return CUE_JSON("{ss ss so s[] so}", "Reason", "ExceptionFailure", "Class Name", "",
-                        "Description", cue_json_text(message), "Stack Trace", "Full Stack Trace",
-                        cue_json_text(message));
+                        "Description", cue_json_utf8(message), "Stack Trace", "Full Stack Trace",
+                        cue_json_utf8(message));
     }
 }
 
@@ -239,14 +239,14 @@ static json_t *task_end(const writer_t *self, const notice_t *notice) {
 static json_t *executor_added(const writer_t *self, const notice_t *notice) {
     return CUE_JSON("{ss sI so s{so sI s{}}}", "Event", "SparkListenerExecutorAdded", "Timestamp",
                     stamp(self, notice->time_us), "Executor ID", executor_id(notice),
-                    "Executor Info", "Host", cue_json_text(notice->host), "Total Cores",
+                    "Executor Info", "Host", cue_json_utf8(notice->host), "Total Cores",
                     CUE_INT(notice->count), "Log Urls");
 }
 
 static json_t *executor_removed(const writer_t *self, const notice_t *notice) {
     return CUE_JSON("{ss sI so so}", "Event", "SparkListenerExecutorRemoved", "Timestamp",
                     stamp(self, notice->time_us), "Executor ID", executor_id(notice),
-                    "Removed Reason", cue_json_text(notice->message));
+                    "Removed Reason", cue_json_utf8(notice->message));
 }
 
 static json_t *exclusion(const writer_t *self, const notice_t *notice) {
@@ -255,13 +255,13 @@ static json_t *exclusion(const writer_t *self, const notice_t *notice) {
                     is_host ? "Node" : "Executor",
                     notice->kind == CUE_EXCLUDED ? "Excluded" : "Unexcluded", "time",
                     stamp(self, notice->time_us), is_host ? "hostId" : "executorId",
-                    is_host ? cue_json_text(notice->host) : executor_id(notice), "reason",
-                    cue_json_text(notice->message));
+                    is_host ? cue_json_utf8(notice->host) : executor_id(notice), "reason",
+                    cue_json_utf8(notice->message));
 }
 
 static json_t *warning(const writer_t *self, const notice_t *notice) {
     return CUE_JSON("{ss sI so sb}", "Event", CUE_LOG_WARNING, "Timestamp",
-                    stamp(self, self->now_us), "Message", cue_json_text(notice->message),
+                    stamp(self, self->now_us), "Message", cue_json_utf8(notice->message),
                     "Injected", notice->kind == CUE_FAULT_INJECTED);
 }
 

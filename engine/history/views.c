@@ -33,7 +33,7 @@ static const char *outcome_name(cue_outcome_t outcome) {
 
 static json_t *executor_name(const cue_history_t *history, uint32_t number) {
     const cue_past_executor_t *executor = cue_map_get(&history->executors_by_number, number);
-    return executor != NULL ? cue_json_text(executor->name) : cue_jansson.json_null();
+    return executor != NULL ? cue_json_utf8(executor->name) : cue_jansson.json_null();
 }
 
 static json_t *view_counts(cue_task_counts_t counts) {
@@ -80,12 +80,12 @@ json_t *cue_view_application(const cue_query_t *query) {
         failed += job->code != CUE_OK && job->code != CUE_ECANCELLED;
     json_t *properties = CUE_JSON("{}");
     CUE_EACH(property, &application->properties)
-        properties = cue_json_set(properties, property->key, cue_json_text(cue_redacted(property)));
+        properties = cue_json_set(properties, property->key, cue_json_utf8(cue_redacted(property)));
     const char *state = query->is_live ? "live" : history->has_ended ? "finished" : "unfinished";
     return CUE_JSON(
         "{so so so so ss sI so so ss sI sI sI s{sI sI sI sI} so sI so}", "name",
-        cue_json_text(application->name), "id", cue_json_text(application->id), "user",
-        cue_json_text(application->user), "version", cue_json_text(application->version), "state",
+        cue_json_utf8(application->name), "id", cue_json_utf8(application->id), "user",
+        cue_json_utf8(application->user), "version", cue_json_utf8(application->version), "state",
         state, "epoch", CUE_INT(application->epoch_us / 1000), "now",
         cue_view_time(history, history->now_us), "span",
         cue_view_period(CUE_JSON("{}"), history, cue_history_span(history)), "mode",
@@ -142,9 +142,9 @@ static json_t *view_job(const cue_query_t *query, const cue_past_job_t *job) {
         counts.busy_us += stage->counts.busy_us;
     }
     json_t *view = CUE_JSON(
-        "{sI so so so ss so sI sI sI so}", "id", CUE_INT(job->id), "name", cue_json_text(job->name),
-        "pool", cue_json_text(job->pool->name), "group", cue_json_text(job->group), "state",
-        state_of(job->period, job->code), "message", cue_json_text(job->message), "stageCount",
+        "{sI so so so ss so sI sI sI so}", "id", CUE_INT(job->id), "name", cue_json_utf8(job->name),
+        "pool", cue_json_utf8(job->pool->name), "group", cue_json_utf8(job->group), "state",
+        state_of(job->period, job->code), "message", cue_json_utf8(job->message), "stageCount",
         CUE_INT(job->stages.count), "skippedStages", CUE_INT(skips), "plannedTasks",
         CUE_INT(planned), "tasks", view_counts(counts));
     return cue_view_period(view, query->history, job->period);
@@ -201,7 +201,7 @@ static json_t *view_stage(const cue_query_t *query, const cue_past_stage_t *stag
     }
     bool served = cue_stage_served(stage, query->job);
     return CUE_JSON("{sI so so ss sI so so so}", "id", CUE_INT(stage->id), "name",
-                    cue_json_text(stage->name), "parents", parents, "state", state, "plannedTasks",
+                    cue_json_utf8(stage->name), "parents", parents, "state", state, "plannedTasks",
                     CUE_INT(stage->size), "attempts", attempts, "tasks",
                     view_counts(served ? stage->counts : (cue_task_counts_t){0}), "spread",
                     served ? view_spread(query, stage) : cue_jansson.json_null());
@@ -215,7 +215,7 @@ json_t *cue_view_job(const cue_query_t *query) {
     for (size_t i = 0; i < job->stages.count; i++)
         stages = cue_json_push(stages, view_stage(query, job->stages.items[i], skipped[i]));
     return cue_json_merge(view_job(query, job),
-                          CUE_JSON("{so so so}", "why", cue_json_text(query->why), "firstWait",
+                          CUE_JSON("{so so so}", "why", cue_json_utf8(query->why), "firstWait",
                                    cue_view_first_wait(query), "stages", stages));
 }
 
@@ -224,9 +224,9 @@ json_t *cue_view_job(const cue_query_t *query) {
 static json_t *view_executor(const cue_query_t *query, const cue_link_t *link) {
     const cue_past_executor_t *executor = CUE_OWNER(link, cue_past_executor_t, link);
     json_t *view =
-        CUE_JSON("{so so sI so so}", "id", cue_json_text(executor->name), "host",
-                 cue_json_text(executor->host), "cores", CUE_INT(executor->cores), "loss",
-                 cue_json_text(executor->loss), "tasks", view_counts(executor->counts));
+        CUE_JSON("{so so sI so so}", "id", cue_json_utf8(executor->name), "host",
+                 cue_json_utf8(executor->host), "cores", CUE_INT(executor->cores), "loss",
+                 cue_json_utf8(executor->loss), "tasks", view_counts(executor->counts));
     return cue_view_period(view, query->history, executor->period);
 }
 
@@ -239,7 +239,7 @@ static json_t *view_exclusion(const cue_query_t *query, const cue_link_t *link) 
         period.end_us = CUE_MIN(period.end_us, notice->time_us + notice->duration_us);
     json_t *view =
         CUE_JSON("{so so so}", "executor", executor_name(query->history, notice->executor), "host",
-                 cue_json_text(notice->host), "reason", cue_json_text(notice->message));
+                 cue_json_utf8(notice->host), "reason", cue_json_utf8(notice->message));
     return cue_view_period(view, query->history, period);
 }
 
@@ -256,7 +256,7 @@ json_t *cue_view_executors(const cue_query_t *query) {
 static json_t *view_failure(const cue_query_t *query, const cue_ev_notice_t *notice) {
     json_t *view = CUE_JSON("{ss so sI so}", "of", "job", "time",
                             cue_view_time(query->history, notice->time_us), "job",
-                            CUE_INT(notice->job), "message", cue_json_text(notice->message));
+                            CUE_INT(notice->job), "message", cue_json_utf8(notice->message));
     if (notice->kind == CUE_JOB_ENDED) return view;
     view =
         cue_json_merge(view, CUE_JSON("{ss sI sI}", "of", "stage", "stage", CUE_INT(notice->stage),
@@ -266,14 +266,14 @@ static json_t *view_failure(const cue_query_t *query, const cue_ev_notice_t *not
         view, CUE_JSON("{ss sI sI sI so so}", "of", "task", "task", CUE_INT(notice->task),
                        "partition", CUE_INT(notice->partition), "attempt", CUE_INT(notice->attempt),
                        "executor", executor_name(query->history, notice->executor), "host",
-                       cue_json_text(notice->host)));
+                       cue_json_utf8(notice->host)));
 }
 
 static json_t *view_warning(const cue_query_t *query, const cue_link_t *link) {
     const cue_ev_notice_t *notice = &CUE_OWNER(link, cue_remark_t, link)->notice;
     return CUE_JSON("{so sb so}", "time", cue_view_time(query->history, notice->time_us),
                     "injected", notice->kind == CUE_FAULT_INJECTED, "message",
-                    cue_json_text(notice->message));
+                    cue_json_utf8(notice->message));
 }
 
 json_t *cue_view_failures(const cue_query_t *query) {
