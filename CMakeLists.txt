@@ -3,6 +3,7 @@ project(stagecue VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Spark's scheduling system as a small C library")
 
 option(STAGECUE_TESTS "Build the tests" OFF)
+option(STAGECUE_PYTHON "Build the Python extension; pip does this" OFF)
 option(STAGECUE_WERROR "Treat warnings as errors" OFF)
 set(STAGECUE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
@@ -73,6 +74,9 @@ target_link_libraries(stagecue PRIVATE cue_actors)
 include(bindings/c/package.cmake)
 add_subdirectory(bindings/cli)
 add_subdirectory(examples)
+if(STAGECUE_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
 
 if(STAGECUE_TESTS)
   enable_testing()

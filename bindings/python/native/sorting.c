@@ -1,0 +1,73 @@
+/* A stable radix sort for pairs whose keys are all machine integers, or all floats. It never
+ * follows a pointer to compare, which is where list.sort spends its time. */
+#include "native.h"
+
+#include <math.h>
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 256 };
+#define SIGN (UINT64_C(1) << 63)
+
+typedef struct {
+    uint64_t rank;
+    PyObject *pair;
+} entry_t;
+
+static bool rank_key(PyObject *key, uint64_t *rank) {
+    if (PyLong_CheckExact(key)) {
+        int overflow;
+        *rank = (uint64_t)PyLong_AsLongLongAndOverflow(key, &overflow) ^ SIGN;
+        return overflow == 0;
+    }
+    if (!PyFloat_CheckExact(key)) return false;
+    const double number = PyFloat_AS_DOUBLE(key) + 0.0; /* which makes the two zeros one */
+    memcpy(rank, &number, sizeof number);
+    *rank = *rank & SIGN ? ~*rank : *rank | SIGN;
+    return !isnan(number);
+}
+
+static bool rank_all(PyObject *pairs, bool descending, entry_t *entries, uint64_t *differing) {
+    const PyTypeObject *type = NULL;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(pairs); i++) {
+        PyObject *pair = entries[i].pair = PyList_GET_ITEM(pairs, i);
+        if (!PyTuple_CheckExact(pair) || PyTuple_GET_SIZE(pair) == 0) return false;
+        PyObject *key = PyTuple_GET_ITEM(pair, 0);
+        if (i == 0) type = Py_TYPE(key);
+        if (Py_TYPE(key) != type || !rank_key(key, &entries[i].rank)) return false;
+        if (descending) entries[i].rank = ~entries[i].rank;
+        *differing |= entries[i].rank ^ entries[0].rank;
+    }
+    return true;
+}
+
+static void sort_by_digit(const entry_t *from, entry_t *to, size_t count, unsigned shift) {
+    size_t starts[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++) starts[(from[i].rank >> shift) % DIGITS + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
+    for (size_t i = 0; i < count; i++) to[starts[(from[i].rank >> shift) % DIGITS]++] = from[i];
+}
+
+static PyObject *sort_numbers(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *pairs;
+    int descending;
+    if (!PyArg_ParseTuple(arguments, "O!p", &PyList_Type, &pairs, &descending)) return NULL;
+    const size_t count = (size_t)PyList_GET_SIZE(pairs);
+    entry_t *memory = count >= FEW ? PyMem_New(entry_t, 2 * count) : NULL;
+    uint64_t differing = 0;
+    if (memory == NULL || !rank_all(pairs, descending, memory, &differing)) {
+        PyMem_Free(memory);
+        Py_RETURN_FALSE;
+    }
+    entry_t *sorted = memory;
+    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((differing >> shift) % DIGITS == 0) continue;
+        entry_t *spare = sorted == memory ? memory + count : memory;
+        sort_by_digit(sorted, spare, count, shift);
+        sorted = spare;
+    }
+    for (size_t i = 0; i < count; i++) PyList_SET_ITEM(pairs, i, sorted[i].pair);
+    PyMem_Free(memory);
+    Py_RETURN_TRUE;
+}
+
+PyMethodDef cue_py_sorting_functions[] = {{"sort_numbers", sort_numbers, METH_VARARGS}, {NULL}};

@@ -1,0 +1,112 @@
+import asyncio
+import concurrent.futures as futures
+import itertools
+import os
+import pickle
+import threading
+import time
+
+import pytest
+from helpers import eventually, hang, is_alive, pid_in
+from stagecue import Executor, TaskContext
+from stagecue.errors import JobFailed
+
+
+@pytest.fixture(scope="module")
+def executor():
+    with Executor(2) as made:
+        yield made
+
+
+def attempt():
+    return TaskContext.get().attemptNumber()
+
+
+def test_calls_and_maps_give_results_in_order(executor):
+    assert executor.submit(lambda a, fn: a - fn, 5, fn=2).result() == 3
+    calls = [executor.submit(pow, n, 2) for n in range(200)]
+    assert sorted(f.result() for f in futures.as_completed(calls)) == [n * n for n in range(200)]
+    for options in {}, {"chunksize": 7}, {"chunksize": 3, "buffersize": 2}:
+        found = executor.map(divmod, range(50), itertools.repeat(3), **options)
+        assert list(found) == [divmod(n, 3) for n in range(50)]
+    assert list(executor.map(abs, [])) == []
+    assert next(executor.map(abs, itertools.count(-5), buffersize=2)) == 5
+
+
+def test_an_exception_comes_in_its_turn(executor):
+    error = executor.submit(int, "x").exception()
+    assert isinstance(error, ValueError) and "attempt 0" in str(error.__cause__)
+    results = executor.map(lambda x: 6 // x, [3, 2, 0, 1])
+    assert [next(results), next(results)] == [2, 3]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+    assert isinstance(executor.submit(id, threading.Lock()).exception(), TypeError)
+    assert isinstance(executor.submit(threading.Lock).exception(), TypeError)
+    lock = threading.Lock()
+    assert isinstance(executor.submit(lambda: lock).exception(), pickle.PicklingError)
+
+
+def test_retries(executor):
+    assert executor.options(retries=2).submit(lambda: 1 // (attempt() == 2)).result() == 1
+    error = executor.options(retries=1).submit(lambda: 1 // (attempt() == 2)).exception()
+    assert isinstance(error, ZeroDivisionError) and "attempt 1" in str(error.__cause__)
+
+
+def test_a_dead_worker_fails_at_most_its_own_call(executor):
+    assert executor.submit(lambda: attempt() or os._exit(1)).result() == 1
+    results = executor.map(lambda n: os._exit(3) if n == 1 else n, range(3))
+    assert next(results) == 0
+    with pytest.raises(JobFailed, match="status 3"):
+        next(results)
+
+
+def test_a_running_call_can_be_stopped(executor, tmp_path):
+    future = executor.submit(hang, tmp_path / "pid")
+    pid = pid_in(tmp_path / "pid")
+    eventually(future.running)
+    assert future.cancel() and futures.wait([future]).done == {future}
+    eventually(lambda: not is_alive(pid))
+
+
+def test_time_limits_stop_even_a_loop_in_c(executor):
+    limited = executor.options(time_limit=0.2)
+    with pytest.raises(TimeoutError, match="time limit"):
+        limited.submit(sum, range(10**15)).result()
+    with pytest.raises(futures.TimeoutError):
+        next(executor.map(time.sleep, [1000], timeout=0.05))
+
+
+def test_asyncio(executor, tmp_path):
+    async def main():
+        run = asyncio.get_running_loop().run_in_executor
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(run(executor, time.sleep, 1000), 0.05)
+        return await asyncio.gather(*(run(executor, abs, -n) for n in range(5)))
+
+    assert asyncio.run(main()) == [0, 1, 2, 3, 4]
+
+
+def test_shutdown_finishes_the_work_and_keeps_its_results():
+    with Executor(2) as executor:
+        large, call = executor.map(bytes, [3 << 20] * 3), executor.submit(bytes, 3 << 20)
+    assert [*map(len, large), len(call.result())] == [3 << 20] * 4
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        executor.submit(abs, 1)
+
+
+def test_shutdown_can_cancel_the_calls_that_have_not_begun(tmp_path):
+    executor = Executor(1)
+    gate = tmp_path / "open"
+    first = executor.submit(lambda: eventually(gate.exists))
+    others = [executor.submit(abs, n) for n in range(5)]
+    eventually(first.running)
+    executor.shutdown(wait=False, cancel_futures=True)
+    gate.touch()
+    executor.shutdown()
+    assert first.result() and all(each.cancelled() for each in others)
+
+
+def test_an_executor_can_share_a_context_in_a_pool(sc):
+    with Executor(context=sc, pool="mine") as executor:
+        pool = executor.submit(lambda: TaskContext.get().getLocalProperty("spark.scheduler.pool"))
+    assert (pool.result(), sc.range(3).count()) == ("mine", 3)
