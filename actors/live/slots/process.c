@@ -129,8 +129,9 @@ static const cue_report_t *run(cue_slot_process_t *self, cue_bytes_t order) {
     /* A death between tasks is no fault of the next. */
     bool killed = atomic_exchange(&self->killed, false);
     if (self->child.pid != 0 && (killed || !send_orders(self, order))) bury(self);
-    if (self->gauge->stop) return failed(self, CUE_KILLED);
+    /* A child that has the order will answer it, and that answer must not be left for the next. */
     if (self->child.pid == 0) {
+        if (self->gauge->stop) return failed(self, CUE_KILLED);
         if (start_child(self) != 0) return failed(self, CUE_RAISED);
         send_orders(self, order);
     }
