@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -54,3 +55,14 @@ class Program(subprocess.Popen):
             except OSError:
                 continue
         return found
+
+
+def documented_methods():
+    """For each class in the manual's table, the state of each method."""
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    found = {}
+    for kind, state, names in re.findall(
+        r"^\| (\w+) \| (same|differs|raises) \| (.*?) \|", manual, re.M
+    ):
+        found.setdefault(kind, {}).update(dict.fromkeys(names.replace("`", "").split(), state))
+    return found

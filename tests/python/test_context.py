@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import threading
@@ -167,12 +168,14 @@ def test_a_driver_that_runs_for_long_stays_level(start):
             shared = sc.broadcast(1)
             sc.range(2).keyBy(lambda _, s=shared: s.value).groupByKey(1).count()
         sc.statusTracker().getActiveJobsIds()
-        in_worker = sc.range(2).map(lambda _: sys.getallocatedblocks()).max()
+        gc.collect()
+        sys._clear_type_cache()
+        in_worker = sc.range(2).map(lambda _: gc.collect() * 0 + sys.getallocatedblocks()).max()
         return sys.getallocatedblocks(), in_worker, len(os.listdir("/proc/self/fd"))
 
     before, after = holdings_after(1300), holdings_after(600)
     assert after[0] - before[0] < 600 and after[2] <= before[2]
-    assert after[1] - before[1] < 30_000  # Garbage waits for the collector.
+    assert after[1] - before[1] < 5000  # Its caches come and go.
     eventually(lambda: len(os.listdir(sc._session.engine.folder())) < 5)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import blocks, eventually, hang, is_alive, pid_in
-from stagecue import TaskContext
+from stagecue import Executor, TaskContext
 from stagecue.errors import JobCancelled, JobFailed
 
 
@@ -63,6 +63,14 @@ def test_records_of_the_wrong_shape_are_shown(sc):
         sc.range(2).zip(sc.range(3)).count()
     with pytest.raises(RuntimeError, match="status 1"):
         sc.range(2).pipe("false", checkCode=True).count()
+
+
+def test_a_job_never_gets_the_results_of_a_cancelled_one(sc):
+    with Executor(context=sc) as executor:
+        for turn in range(60):
+            for future in [executor.submit(str, "stale") for _ in range(turn % 4)]:
+                future.cancel()
+            assert sc.range(turn, turn + 2).collect() == [turn, turn + 1]
 
 
 class Service:

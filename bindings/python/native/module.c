@@ -42,8 +42,9 @@ static PyObject *import_error(const char *name) {
 }
 
 static bool fill(PyObject *module) {
-    PyTypeObject *types[] = {&cue_py_engine_type, &cue_py_dataset_type, &cue_py_job_type,
-                             &cue_py_task_type, &cue_py_pipeline_type};
+    PyTypeObject *types[] = {&cue_py_engine_type, &cue_py_dataset_type,  &cue_py_job_type,
+                             &cue_py_task_type,   &cue_py_pipeline_type, &cue_py_combiner_type,
+                             &cue_py_drain_type};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++)
         if (PyModule_AddType(module, types[i]) != 0) return false;
     return (cue_py_engine_error = import_error("_from_engine")) != NULL &&

@@ -109,12 +109,14 @@ extern PyTypeObject cue_py_task_type;
 cue_conf_t *cue_py_conf_new(void);
 PyObject *cue_py_work(PyObject *module, PyObject *runner);
 
-/* ---- pipeline.c, keys.c, tables.c and sorting.c ---- */
+/* ---- pipeline.c, keys.c, tables.c, combiner.c and sorting.c ---- */
 
-extern PyTypeObject cue_py_pipeline_type;
+extern PyTypeObject cue_py_pipeline_type, cue_py_combiner_type, cue_py_drain_type;
 extern PyMethodDef cue_py_key_functions[], cue_py_table_functions[], cue_py_sorting_functions[];
 
 /* Calls a user's function. A StopIteration that escaped would silently end its caller's input. */
 PyObject *cue_py_call(PyObject *function, PyObject *const *arguments, size_t count);
+/* Takes the record over, and gives it as a tuple of two. */
+PyObject *cue_py_as_pair(PyObject *record);
 /* -1 with an exception. */
 Py_hash_t cue_py_hash(PyObject *key);

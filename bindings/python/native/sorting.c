@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 256 };
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 256, AHEAD = 8 };
 #define SIGN (UINT64_C(1) << 63)
 
 typedef struct {
@@ -69,5 +69,54 @@ static PyObject *sort_numbers(PyObject *module, PyObject *arguments) {
     PyMem_Free(memory);
     Py_RETURN_TRUE;
 }
+
+/* ---- Reading a sorted list, whose pairs lie all over memory ---- */
+
+typedef struct {
+    PyObject base;
+    PyObject *pairs;
+    Py_ssize_t next;
+} drain_t;
+
+static PyObject *make_drain(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    PyObject *pairs;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyList_Type, &pairs)) return NULL;
+    drain_t *self = (drain_t *)type->tp_alloc(type, 0);
+    if (self != NULL) self->pairs = Py_NewRef(pairs);
+    return (PyObject *)self;
+}
+
+static void destroy_drain(drain_t *self) {
+    Py_DECREF(self->pairs);
+    Py_TYPE(self)->tp_free(self);
+}
+
+/* The list lets go of each pair, so that it is freed while it is still in the cache. */
+static PyObject *drain_one(drain_t *self) {
+    const Py_ssize_t left = PyList_GET_SIZE(self->pairs) - self->next;
+    if (left <= 0) return NULL;
+    PyObject **at = PySequence_Fast_ITEMS(self->pairs) + self->next++, *pair = *at;
+    if (left > 2 * AHEAD) {
+        __builtin_prefetch((char *)at[2 * AHEAD] - sizeof(PyObject)); /* the collector's links */
+        __builtin_prefetch((char *)at[2 * AHEAD] + sizeof(PyTupleObject));
+        if (PyTuple_CheckExact(at[AHEAD]) && PyTuple_GET_SIZE(at[AHEAD]) == 2) {
+            __builtin_prefetch(PyTuple_GET_ITEM(at[AHEAD], 0));
+            __builtin_prefetch(PyTuple_GET_ITEM(at[AHEAD], 1));
+        }
+    }
+    *at = Py_NewRef(Py_None);
+    return pair;
+}
+
+PyTypeObject cue_py_drain_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL)},
+    .tp_name = "stagecue._native.Drain",
+    .tp_basicsize = sizeof(drain_t),
+    .tp_new = make_drain,
+    .tp_dealloc = (destructor)destroy_drain,
+    .tp_iter = PyObject_SelfIter,
+    .tp_iternext = (iternextfunc)drain_one,
+};
 
 PyMethodDef cue_py_sorting_functions[] = {{"sort_numbers", sort_numbers, METH_VARARGS}, {NULL}};

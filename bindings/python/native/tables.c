@@ -14,8 +14,7 @@ typedef struct {
 /* Returns 0, or -1 with an exception. */
 typedef int take_fn(const feed_t *feed, PyObject *pair);
 
-/* Takes the record over, and gives it as a tuple of two. */
-static PyObject *as_pair(PyObject *record) {
+PyObject *cue_py_as_pair(PyObject *record) {
     if (PyTuple_CheckExact(record) && PyTuple_GET_SIZE(record) == 2) return record;
     bool is_iterable = Py_TYPE(record)->tp_iter != NULL || PySequence_Check(record);
     PyObject *pair = is_iterable ? PySequence_Tuple(record) : NULL;
@@ -33,7 +32,7 @@ static inline PyObject *feed(const feed_t *feed, take_fn *take, PyObject *record
     if (!PyIter_Check(records)) return PyErr_BadArgument(), NULL;
     Py_ssize_t count = 0;
     for (PyObject *record; count < most && (record = PyIter_Next(records)) != NULL; count++) {
-        PyObject *pair = as_pair(record);
+        PyObject *pair = cue_py_as_pair(record);
         int code = pair != NULL ? take(feed, pair) : -1;
         Py_XDECREF(pair);
         if (code != 0) return NULL;

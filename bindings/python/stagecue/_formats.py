@@ -19,7 +19,7 @@ Split: TypeAlias = tuple[str, int, int]
 PICKLE_MAGIC = b"stagecue pickles 1\n"
 LARGEST_SPLIT_BYTES = 32 << 20
 LINES_PER_WRITE = 512
-PACKAGE_EXTENSIONS = (".zip", ".egg", ".jar", ".whl")
+PACKAGE_EXTENSIONS = (".zip", ".egg", ".jar")
 SUFFIXES = {"GzipCodec": ".gz", "BZip2Codec": ".bz2", "DefaultCodec": ".deflate"}
 
 # ---- Paths ----

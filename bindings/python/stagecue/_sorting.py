@@ -8,7 +8,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from stagecue._native import sort_numbers
+from stagecue._native import Drain, sort_numbers
 from stagecue._programs import extend
 from stagecue._spill import Extents, Meter, Spool
 
@@ -31,7 +31,7 @@ def in_order(
         spool = spool or Spool()
         runs.append(spool.write(held))
     if spool is None:
-        return iter(held)
+        return Drain(held)
     merge = partial(heapq.merge, key=key, reverse=descending)
     while len(runs) > MOST_RUNS_MERGED:
         batches = [runs[at : at + MOST_RUNS_MERGED] for at in range(0, len(runs), MOST_RUNS_MERGED)]

@@ -30,15 +30,27 @@ MAP_SIDE_GROUPING_BYTES = 32 << 20
 _concatenate: Absorb = partial(_native.combine, None, operator.iadd)
 
 
-def before_shuffle(absorb: Absorb | None, index: int, pairs: Iterator[Any]) -> Iterator[Any]:
-    """Combine, or with None group. A full table is passed on, as the reducer merges anyway."""
-    budget_bytes = None if absorb else min(_running.memory_bytes, MAP_SIDE_GROUPING_BYTES)
+# Before a shuffle, a full table is simply passed on, as the reducer merges anyway.
+
+
+def combine_first(create: Any, fold: Any, index: int, pairs: Iterator[Any]) -> Iterator[Any]:
+    def tables() -> Iterator[Iterable[Any]]:
+        combiner, is_last = _native.Combiner(create, fold), False
+        while not is_last:
+            is_last = Meter().fill(partial(combiner.absorb, pairs))
+            yield _native.Drain(combiner.take_all())
+
+    return chain.from_iterable(tables())
+
+
+def group_first(index: int, pairs: Iterator[Any]) -> Iterator[Any]:
+    budget_bytes = min(_running.memory_bytes, MAP_SIDE_GROUPING_BYTES)
 
     def tables() -> Iterator[Iterable[Any]]:
+        table: Table = {}
         is_last = False
         while not is_last:
-            table: Table = {}
-            is_last = Meter(budget_bytes).fill(partial(absorb or _native.group, table, pairs))
+            is_last = Meter(budget_bytes).fill(partial(_native.group, table, pairs))
             yield table.items()
             table.clear()
 

@@ -94,7 +94,9 @@ def _place(root: str, name: str, packed: bytes | bytearray) -> None:
 def _import_path(root: str, name: str, kind: str) -> list[str]:
     if kind != MODULE:
         return []
-    return [os.path.join(root, name) if name.lower().endswith(PACKAGE_EXTENSIONS) else root]
+    return [
+        os.path.join(root, name) if name.lower().endswith((*PACKAGE_EXTENSIONS, ".whl")) else root
+    ]
 
 
 def _receive(task: Task, files: Iterable[tuple[str, str, int]]) -> list[str]:

@@ -28,7 +28,7 @@ Route = Callable[[Any], int]
 
 SAMPLES_PER_RANGE = 300
 MOST_SAMPLES = 1_000_000
-GROUP_FIRST: Step = PARTITION, partial(_tables.before_shuffle, None)
+GROUP_FIRST: Step = PARTITION, _tables.group_first
 
 
 def identity(value: U) -> U:
@@ -116,7 +116,7 @@ class Pairs(Transformations[T_co]):
         return self._regroup(
             label,
             self._choose(wanted, route),
-            before=(PARTITION, partial(_tables.before_shuffle, of_values)),
+            before=(PARTITION, partial(_tables.combine_first, create, fold)),
             after=partial(_tables.combined, of_totals, of_totals),
             in_place=partial(_tables.combined, of_values, of_totals),
         )
