@@ -17,6 +17,7 @@ from pathlib import Path
 
 import checksums
 import engines
+import python_rows
 from engines import PROGRAMS, REFERENCE, SPARK, WORK, Run, Workload
 
 CLUSTER = "local-cluster[2,1,1024]"
@@ -130,6 +131,16 @@ class Suite:
     def wordcount(self) -> None:
         self.compare(f"word count, {size_text(self.words)}", work_ms, 5, self.words)
 
+    def python(self, name: str) -> None:
+        if not REFERENCE.is_dir():
+            print(f"{name}: not run, since {REFERENCE} is absent")
+            return
+        rows = python_rows.compare(name, self.runs, self.scaled, lambda: self.words.corpus)
+        for title, unit, ours, theirs, ratio, goal in rows:
+            outcome = self.verdict(ratio >= goal, f"{goal}x") if goal else ""
+            figures = Figure(*ours).text(unit), Figure(*theirs).text(unit)
+            print(ROW.format(f"Python {title}", *figures, f"{ratio:.1f}x", outcome))
+
     def under_budget(self, title: str, work: Workload) -> None:
         work = replace(work, conf="stagecue.shuffle.memory=128m")
         run = engines.run(engines.stagecue_command(work), work.checksum)
@@ -168,7 +179,7 @@ def run_program(name: str) -> None:
 
 BESIDE_SPARK = ["cold", "latency", "tasks", "unqueued", "cluster", "wordcount"]
 OWN_PROGRAMS = ["scale", "shares", "transfer"]
-NAMES = [*BESIDE_SPARK, "memory", *OWN_PROGRAMS]
+NAMES = [*BESIDE_SPARK, "memory", *python_rows.ROWS, *OWN_PROGRAMS]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -203,6 +214,8 @@ def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     if SPARK.exists() and set(names) & set(BESIDE_SPARK):
         engines.install_spark()
+    if REFERENCE.is_dir() and set(names) & set(python_rows.ROWS):
+        python_rows.install()
     if not arguments.no_namespace:
         restart_in_namespace()
 
@@ -212,6 +225,8 @@ def main() -> None:
     for name in NAMES:
         if name in names and name in OWN_PROGRAMS:
             run_program(name)
+        elif name in names and name in python_rows.ROWS:
+            suite.python(name)
         elif name in names:
             getattr(suite, name)()
 

@@ -54,7 +54,9 @@ class Failures(Desk):
             later={"after": "apart", "run": LOG, "output": "good"},
         )
         result = self.go("--keep-going", master="local[1]", status=1)
-        self.assertEqual(self.take_log(), ["apart", "later", "some 1", "some 2", "some 3", "some 4"])
+        self.assertEqual(
+            self.take_log(), ["apart", "later", "some 1", "some 2", "some 3", "some 4"]
+        )
         self.assertEqual(result.stdout, "2\n3\n")
         self.assertIn("stage 'some': 1 of 4 items failed", result.stderr)
         self.assertIn("needs: skipped", result.stderr)
@@ -121,7 +123,11 @@ class Processes(Desk):
     def test_an_interrupt_ends_the_whole_tree_and_starts_nothing_more(self):
         self.job(hang={"run": STUBBORN}, later={"after": "hang", "run": LOG})
         url, key, _ = self.tcp_master()
-        for master, number in ("local", signal.SIGTERM), (CLUSTER, signal.SIGINT), (url, signal.SIGINT):
+        for master, number in (
+            ("local", signal.SIGTERM),
+            (CLUSTER, signal.SIGINT),
+            (url, signal.SIGINT),
+        ):
             with self.subTest(master):
                 run = self.begin(key, BRIEF_GRACE, master=master)
                 pids = self.await_stubborn()
@@ -158,7 +164,12 @@ class Processes(Desk):
         self.assertTrue(is_alive(run.pid))
 
     def test_what_a_command_leaves_in_the_background_ends_with_it(self):
-        self.job(leave={"foreach": ["/dev/null", "/dev/stdout"], "run": "sleep 300 >$ITEM 2>&1 & echo $!"})
+        self.job(
+            leave={
+                "foreach": ["/dev/null", "/dev/stdout"],
+                "run": "sleep 300 >$ITEM 2>&1 & echo $!",
+            }
+        )
         pids = [int(pid) for pid in self.go().stdout.split()]
         self.assertEqual(len(pids), 2)
         self.await_death(pids)

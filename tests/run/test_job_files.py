@@ -70,7 +70,11 @@ class JobFiles(Desk):
         self.assertEqual([path.name for path in self.folder.iterdir()], ["job.yaml"])
 
     def test_what_is_no_job_file_is_refused(self):
-        for path, cause in ("gone", "No such"), (".", "directory"), ("/dev/zero", "limit of 64 MiB"):
+        for path, cause in (
+            ("gone", "No such"),
+            (".", "directory"),
+            ("/dev/zero", "limit of 64 MiB"),
+        ):
             self.assertIn(cause, self.stagecue("run", path, status=2).stderr)
 
     def test_texts_stay_as_typed_however_the_file_was_saved(self):

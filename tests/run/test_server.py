@@ -15,7 +15,9 @@ POOLS = """\ufeff<allocations>\r
 
 class Server(Desk):
     def serve(self, *flags, master="local[2]"):
-        self.server = self.start("serve", "--master", master, "--conf=stagecue.task.killGrace=1s", *flags)
+        self.server = self.start(
+            "serve", "--master", master, "--conf=stagecue.task.killGrace=1s", *flags
+        )
         for line in self.server.stderr:
             if "serving at" in line:
                 return line.split()[-1]
@@ -42,11 +44,19 @@ class Server(Desk):
             self.assertTrue(numbers == [str(i) for i in range(n % 3, 100000)])
         self.assertEqual([job["state"] for job in self.status()], ["succeeded"] * 6)
         self.assertIn("in use", self.stagecue("serve", status=1).stderr)
-        self.assertRegex(self.stagecue("status").stdout, r"JOB +STATE.*\n1 +succeeded +default +2/2")
+        self.assertRegex(
+            self.stagecue("status").stdout, r"JOB +STATE.*\n1 +succeeded +default +2/2"
+        )
 
     def test_a_failure_reaches_the_client_and_resumes_there(self):
         self.serve()
-        self.job(a={"foreach": [1, 2], "run": f"{LOG}; echo oh >&2; [ $ITEM = 1 -o -e ok ]", "output": "out"})
+        self.job(
+            a={
+                "foreach": [1, 2],
+                "run": f"{LOG}; echo oh >&2; [ $ITEM = 1 -o -e ok ]",
+                "output": "out",
+            }
+        )
         errors = self.stagecue("run", "job.yaml", "--server", "--keep-going", status=1).stderr
         self.assertRegex(errors, "item '2', failed .* status 1\n.*\n    oh")
         self.assertIn("item '2'", self.status("1")["failures"][0])

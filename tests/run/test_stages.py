@@ -25,7 +25,9 @@ class Stages(Desk):
             with self.subTest(master):
                 self.assertEqual(self.go("--overwrite", *flags, master=master).stdout, "")
                 parts = ["part-00000", "part-00001", "part-00002"]
-                self.assertEqual(sorted(os.listdir(self.folder / "out/counts")), ["_SUCCESS", *parts])
+                self.assertEqual(
+                    sorted(os.listdir(self.folder / "out/counts")), ["_SUCCESS", *parts]
+                )
                 rows = [row.split() for part in parts for row in self.lines(f"out/counts/{part}")]
                 self.assertCountEqual(
                     [(word, int(count)) for count, word in rows], collections.Counter(words).items()
@@ -124,8 +126,16 @@ class Stages(Desk):
 
     def test_commands_go_to_the_host_that_they_prefer(self):
         self.job(
-            both={"foreach": [1, 2], "run": "touch $STAGECUE_HOST; until [ -e host1 -a -e host2 ]; do sleep 0.02; done"},
-            where={"after": "both", "foreach": {"range": 4}, "prefer": "host2", "run": "echo $STAGECUE_HOST"},
+            both={
+                "foreach": [1, 2],
+                "run": "touch $STAGECUE_HOST; until [ -e host1 -a -e host2 ]; do sleep 0.02; done",
+            },
+            where={
+                "after": "both",
+                "foreach": {"range": 4},
+                "prefer": "host2",
+                "run": "echo $STAGECUE_HOST",
+            },
         )
         result = self.go("--conf", "spark.locality.wait=1h", master=CLUSTER)
         self.assertEqual(result.stdout, "host2\n" * 4)

@@ -42,18 +42,26 @@ class Progress(Desk):
         return screen_of(self.written)
 
     def test_a_terminal_has_one_live_line_for_each_stage_below_what_is_printed(self):
-        command = f"[ $ITEM$STAGECUE_ATTEMPT = 10 ] && exit 1; [ $ITEM -ge 2 ] && {GATE}; echo r$ITEM"
+        command = (
+            f"[ $ITEM$STAGECUE_ATTEMPT = 10 ] && exit 1; [ $ITEM -ge 2 ] && {GATE}; echo r$ITEM"
+        )
         self.job(
             work={"foreach": {"range": 4}, "retries": 1, "run": command},
             gate={"run": "true"},
             last={"after": "gate", "foreach": [], "run": "true"},
         )
         run = self.begin_on_terminal()
-        self.await_screen(r"work \[#{8}\.{8}\] 2/4 done, 2 running, 1 failed, \S+s left\ngate .*\nlast")
+        self.await_screen(
+            r"work \[#{8}\.{8}\] 2/4 done, 2 running, 1 failed, \S+s left\ngate .*\nlast"
+        )
         self.write("open", "")
         screen = self.await_screen("job succeeded")
-        self.assertEqual([line for line in screen[:5] if "again" not in line], ["r0", "r1", "r2", "r3"])
-        self.assertEqual([line.split()[0] for line in screen[5:]], ["work", "gate", "last", "stagecue:"])
+        self.assertEqual(
+            [line for line in screen[:5] if "again" not in line], ["r0", "r1", "r2", "r3"]
+        )
+        self.assertEqual(
+            [line.split()[0] for line in screen[5:]], ["work", "gate", "last", "stagecue:"]
+        )
         self.assertEqual(run.wait(), 0)
 
     def test_a_short_terminal_shows_the_stages_that_run(self):
@@ -68,7 +76,9 @@ class Progress(Desk):
         run = self.begin()
         self.assertRegex(run.stderr.readline(), r"^work: 0/2 done, [12] running, 0 failed\n")
         self.write("open", "")
-        self.assertRegex(run.stderr.read(), r"work: succeeded, 2/2 done, in \S+\nstagecue: job succ")
+        self.assertRegex(
+            run.stderr.read(), r"work: succeeded, 2/2 done, in \S+\nstagecue: job succ"
+        )
         self.assertEqual(self.go("--quiet").stderr, "")
 
 
@@ -92,4 +102,6 @@ class Help(Desk):
 
     def test_every_command_has_an_example(self):
         for name in re.findall(r"^  (\w+)", self.stagecue("--help").stdout, re.MULTILINE):
-            self.assertRegex(self.stagecue(name, "--help").stdout, rf"(?s)Example.*  stagecue {name}")
+            self.assertRegex(
+                self.stagecue(name, "--help").stdout, rf"(?s)Example.*  stagecue {name}"
+            )
