@@ -173,7 +173,7 @@ static int finish_block(cue_file_t *file, cue_error_t *error) {
     handle_t *self = (handle_t *)file;
     store_t *store = self->store;
     int code = 0;
-    if (self->disk == NULL && store->borrowed) code = leave_memory(self, error);
+    if (self->disk == NULL && self->keep_bytes == 0) code = leave_memory(self, error);
     if (code != 0) return code;
     if (self->disk == NULL && !resize(self, self->block->size)) return cue_error_no_memory(error);
     pthread_mutex_lock(&store->lock);

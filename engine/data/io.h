@@ -53,9 +53,9 @@ typedef struct {
     int (*create_scratch)(cue_io_t *io, cue_file_t **file, cue_error_t *error);
 
     /* Blocks. One that is open stays readable, whatever happens to it in the store.
-     * A new one stays in memory unless it outgrows keep_bytes, and on finishing replaces any other
-     * of its id. A holder of NULL is this executor. A block that cannot be had from its holder
-     * gives CUE_EINPUT. */
+     * A new one stays in memory unless keep_bytes is 0 or it outgrows that, and on finishing
+     * replaces any other of its id. A holder of NULL is this executor. A block that cannot be had
+     * from its holder gives CUE_EINPUT. */
     int (*create_block)(cue_io_t *io, cue_block_id_t id, uint64_t keep_bytes, cue_file_t **file,
                         cue_error_t *error);
     int (*open_block)(cue_io_t *io, const cue_peer_t *holder, cue_block_id_t id, cue_file_t **file,

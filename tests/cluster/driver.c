@@ -8,6 +8,7 @@
  *   reduces=N     after a shuffle; 0 for no reduce phase; or gather=1 for one task and no shuffle
  *   share=BYTES   broadcasts so many
  *   limit=MS      for each task
+ *   abandon=N     first starts N other jobs, and cancels each at once
  *   save=FOLDER   in place of collecting */
 #include "digest.h"
 #include <inttypes.h>
@@ -122,8 +123,20 @@ static int await_end(cue_job_t *job, const words_t *words) {
     return code;
 }
 
+/* Pauses of many lengths let the cancellation meet a task at each step of its launch. */
+static void abandon(cue_engine_t *engine, int count) {
+    for (int i = 0; i < count; i++) {
+        cue_dataset_t *numbers = cue_range(engine, 0, 4, 4);
+        cue_job_t *job = cue_stream(numbers);
+        usleep((useconds_t)(i % 50 * 4));
+        cue_job_destroy(&job);
+        cue_dataset_release(&numbers);
+    }
+}
+
 /* The digest is of each record and its partition, in any order. */
 static void run(cue_engine_t *engine, const words_t *words) {
+    abandon(engine, number(words, "abandon", 0));
     cue_job_t *job = cue_job_new(shape(engine, words));
     int code = start(engine, job, words);
     if (code == 0) code = await_end(job, words);

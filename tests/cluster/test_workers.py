@@ -26,6 +26,14 @@ class Cases:
         self.assert_right(job)
         self.assertEqual(len(job.starts("map", 5)), 2)
 
+    def test_tasks_cancelled_as_they_start_leave_no_answer_for_later_ones(self):
+        driver = self.two_workers()
+        self.assert_both_work(driver)
+        self.assert_right(driver.start_job(abandon=300))
+
+    def test_an_empty_broadcast_reaches_them(self):
+        self.assert_right(self.two_workers().start_job(share=0))
+
     def test_a_task_that_always_kills_its_worker_fails_the_job_and_costs_no_slot(self):
         driver = self.two_workers()
         for order, cause in ("die", "signal 9|SIGKILL"), ("exit", "(status|code) 3"):
