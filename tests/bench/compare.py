@@ -1,4 +1,4 @@
-"""Measures stagecue beside JVM Spark, on two slots, and checks every run's checksum.
+"""Measures stagecue on two slots, beside JVM Spark unless a row names another peer.
 
 Spark's programs and the corpus come from ../shared/bench. Without that folder stagecue runs alone,
 and the word counts need --corpus. Use an idle machine.
@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import checksums
+import commands
 import engines
 import python_rows
 from engines import PROGRAMS, REFERENCE, SPARK, WORK, Run, Workload
@@ -165,6 +166,34 @@ class Suite:
         count = self.scaled(10**9 // PAIR_BYTES)
         self.under_budget("sort", Workload("sort", checksums.of_pairs(count), count))
 
+    def shell(self) -> None:
+        count = self.scaled(2000)
+        figures = {
+            name: Figure(statistics.median(values), min(values), max(values))
+            for name, values in commands.rates(count, self.runs).items()
+        }
+        ours = figures["stagecue"]
+        for name, (_, most) in commands.PEERS.items():
+            ratio = ours.median / figures[name].median
+            outcome = self.verdict(ratio >= 1 / most, f"{1 / most:g}x")
+            texts = ours.text("/s"), figures[name].text("/s"), f"{ratio:.2f}x"
+            print(ROW.format(f"commands, beside {name}", *texts, outcome))
+
+    def million(self) -> None:
+        count = self.scaled(1_000_000)
+        listed = f"[{', '.join(f'item{n}' for n in range(count))}]"
+        for kind, foreach in ("range", f"{{range: {count}}}"), ("list", listed):
+            delay_ms = commands.first_task_ms(foreach, self.runs)
+            outcome = self.verdict(delay_ms < 1000, "under 1 s")
+            print(ROW.format(f"first of {count:,}, {kind}", f"{delay_ms:.0f} ms", "", "", outcome))
+
+    def server(self) -> None:
+        jobs = self.scaled(10_000)
+        (early_mb, early_files), (late_mb, late_files) = commands.server_holdings(jobs)
+        figures = f"{early_mb:.1f} to {late_mb:.1f} MB, {early_files} to {late_files} fds"
+        outcome = self.verdict(late_mb < 1.1 * early_mb and late_files <= early_files, "level")
+        print(ROW.format(f"server, job {jobs // 10:,} to {jobs:,}", figures, "", "", outcome))
+
 
 def size_text(work: Workload) -> str:
     size = work.corpus.stat().st_size if work.corpus else (work.count or 0) * PAIR_BYTES
@@ -179,7 +208,8 @@ def run_program(name: str) -> None:
 
 BESIDE_SPARK = ["cold", "latency", "tasks", "unqueued", "cluster", "wordcount"]
 OWN_PROGRAMS = ["scale", "shares", "transfer"]
-NAMES = [*BESIDE_SPARK, "memory", *python_rows.ROWS, *OWN_PROGRAMS]
+COMMAND_LINE = ["shell", "million", "server"]
+NAMES = [*BESIDE_SPARK, "memory", *COMMAND_LINE, *python_rows.ROWS, *OWN_PROGRAMS]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -216,12 +246,14 @@ def main() -> None:
         engines.install_spark()
     if REFERENCE.is_dir() and set(names) & set(python_rows.ROWS):
         python_rows.install()
+    if "shell" in names:
+        commands.install_hyperqueue()
     if not arguments.no_namespace:
         restart_in_namespace()
 
     suite = Suite(arguments.runs, arguments.scale, arguments.corpus)
     if set(names) - set(OWN_PROGRAMS):
-        print(ROW.format(f"median of {suite.runs} (range)", "stagecue", "Spark", "ratio", "goal"))
+        print(ROW.format(f"median of {suite.runs} (range)", "stagecue", "peer", "ratio", "goal"))
     for name in NAMES:
         if name in names and name in OWN_PROGRAMS:
             run_program(name)

@@ -42,6 +42,11 @@ def is_alive(pid: int) -> bool:
         return False
 
 
+def kill_survivors(pids: list[int]) -> None:
+    for pid in filter(is_alive, pids):
+        os.kill(pid, signal.SIGKILL)
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -117,7 +122,7 @@ class Desk(unittest.TestCase):
         self.until(lambda: len(self.lines("pids")) == 4)
         pids = [int(line) for line in self.lines("pids")]
         (self.folder / "pids").unlink()
-        self.addCleanup(lambda: [os.kill(pid, signal.SIGKILL) for pid in pids if is_alive(pid)])
+        self.addCleanup(kill_survivors, pids)
         return pids
 
     def await_death(self, pids: list[int]) -> None:

@@ -78,7 +78,7 @@ class JobFiles(Desk):
             self.assertIn(cause, self.stagecue("run", path, status=2).stderr)
 
     def test_texts_stay_as_typed_however_the_file_was_saved(self):
-        items = "007 no 1e3 0x1F ~ null 1.10 12:30 é again".split()
+        items = ["007", "no", "1e3", "0x1F", "~", "null", "1.10", "12:30", "é", "again"]
         windows = "\ufeff" + TYPED.replace("\n", "\r\n")
         for saved in TYPED, windows, windows.encode("utf-16-le"):
             self.write("job.yaml", saved)

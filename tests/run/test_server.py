@@ -18,10 +18,7 @@ class Server(Desk):
         self.server = self.start(
             "serve", "--master", master, "--conf=stagecue.task.killGrace=1s", *flags
         )
-        for line in self.server.stderr:
-            if "serving at" in line:
-                return line.split()[-1]
-        self.fail("the server did not start")
+        return next(line for line in self.server.stderr if "serving at" in line).split()[-1]
 
     def detach(self, file="job.yaml", *flags):
         return self.stagecue("run", file, "--detach", *flags).stdout.strip()
