@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -88,7 +89,6 @@ static void describe(cue_recorder_t *self, const cue_settings_t *settings) {
     uint64_t epoch_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
     snprintf(self->id, sizeof self->id, "stagecue-%" PRIu64 "-%d-%u", epoch_us / 1000, getpid(),
              ++engines);
-    const char *user = getenv("USER");
     self->history = (cue_history_t){.most_ended_jobs = (size_t)settings->ui_retained_jobs,
                                     .most_tasks = (size_t)settings->ui_retained_tasks,
                                     .application = {.name = settings->app_name,
@@ -100,7 +100,10 @@ static void describe(cue_recorder_t *self, const cue_settings_t *settings) {
                                                     .task_cpus = (uint32_t)settings->task_cpus,
                                                     .properties = settings->given,
                                                     .pools = settings->pools}};
-    snprintf(self->user, sizeof self->user, "%s", user != NULL ? user : "unknown");
+    struct passwd entry, *user = NULL;
+    char room[4096];
+    getpwuid_r(geteuid(), &entry, room, sizeof room, &user);
+    snprintf(self->user, sizeof self->user, "%s", user != NULL ? user->pw_name : "unknown");
 }
 
 static int open_log(cue_recorder_t *self, const cue_settings_t *settings, cue_error_t *error) {

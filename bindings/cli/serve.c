@@ -78,6 +78,7 @@ static int execute(const char *endpoint, cue_conf_t *conf) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     cue_cli_set_default(conf, "spark.scheduler.mode", "FAIR");
     cue_cli_set_default(conf, "spark.speculation", "true");
+    cue_cli_set_default(conf, "spark.ui.enabled", "true");
     cue_interrupts_catch();
     int status;
     if (cue_venue_find(&self.venue, endpoint, conf, true, &error) != 0 ||

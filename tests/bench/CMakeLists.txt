@@ -8,6 +8,9 @@ target_link_libraries(shares stagecue::stagecue m)
 add_executable(costs costs.c)
 target_link_libraries(costs stagecue::stagecue)
 
+add_executable(spin spin.c)
+target_link_libraries(spin stagecue::stagecue)
+
 add_executable(soak soak.c)
 target_link_libraries(soak stagecue::stagecue Threads::Threads)
 add_test(NAME soak COMMAND soak 5)

@@ -18,6 +18,7 @@ from pathlib import Path
 import checksums
 import commands
 import engines
+import monitoring
 import python_rows
 from engines import PROGRAMS, REFERENCE, SPARK, WORK, Run, Workload
 
@@ -194,6 +195,11 @@ class Suite:
         outcome = self.verdict(late_mb < 1.1 * early_mb and late_files <= early_files, "level")
         print(ROW.format(f"server, job {jobs // 10:,} to {jobs:,}", figures, "", "", outcome))
 
+    def monitoring(self) -> None:
+        print("\nmonitoring:")
+        monitoring.rate_lost(self.scaled(10_000), self.runs, self.verdict)
+        monitoring.large_log(self.scaled(1_150_000), self.verdict)
+
 
 def size_text(work: Workload) -> str:
     size = work.corpus.stat().st_size if work.corpus else (work.count or 0) * PAIR_BYTES
@@ -209,7 +215,7 @@ def run_program(name: str) -> None:
 BESIDE_SPARK = ["cold", "latency", "tasks", "unqueued", "cluster", "wordcount"]
 OWN_PROGRAMS = ["scale", "shares", "transfer"]
 COMMAND_LINE = ["shell", "million", "server"]
-NAMES = [*BESIDE_SPARK, "memory", *COMMAND_LINE, *python_rows.ROWS, *OWN_PROGRAMS]
+NAMES = [*BESIDE_SPARK, "memory", *COMMAND_LINE, *python_rows.ROWS, "monitoring", *OWN_PROGRAMS]
 
 
 def parse_arguments() -> argparse.Namespace:

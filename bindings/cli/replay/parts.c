@@ -77,6 +77,12 @@ void cue_step_take_tasks(cue_script_t *script, cue_step_t *step) {
     step->median_us = find_median_us(script->history, step);
 }
 
+cue_outcome_t cue_part_ending(const cue_part_t *part) {
+    for (uint32_t i = 0; i < part->count; i++)
+        if (succeeded(&part->attempts[i])) return CUE_SUCCEEDED;
+    return part->attempts[part->count - 1].outcome;
+}
+
 cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step, cue_part_t *part,
                            bool is_copy) {
     const cue_past_task_t *original = part->attempts, *winning_copy = NULL;
@@ -90,9 +96,10 @@ cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step,
     while (part->attempts + part->played < original) {
         const cue_past_task_t *attempt = &part->attempts[part->played++];
         if (!attempt->speculative && attempt->outcome == CUE_RAISED)
-            return (cue_sim_act_t){attempt->run_us, "it failed in the recorded run"};
+            return (cue_sim_act_t){attempt->run_us, CUE_AS_RECORDED};
     }
     /* One that a copy beat would have taken at least as long as it was given. */
-    bool is_replaced = winning_copy != NULL && !cue_was_stopped(original->outcome);
+    bool is_replaced =
+        winning_copy != NULL && !succeeded(original) && !cue_was_stopped(original->outcome);
     return (cue_sim_act_t){time_us(history, is_replaced ? winning_copy : original)};
 }

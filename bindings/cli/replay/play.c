@@ -175,8 +175,13 @@ static void note_task(player_t *self, cue_ev_notice_t *notice) {
         cue_map_put(self->heap, &self->copies, notice->task, step);
         self->prediction->copies++;
     }
-    if (step->parts.count > 0)
-        notice->partition = step->parts.items[notice->partition].attempts->partition;
+    if (step->parts.count == 0) return;
+    const cue_part_t *part = &step->parts.items[notice->partition];
+    notice->partition = part->attempts->partition;
+    if (notice->kind == CUE_TASK_ENDED && notice->outcome == CUE_SUCCEEDED) {
+        notice->outcome = cue_part_ending(part);
+        notice->message = CUE_AS_RECORDED;
+    }
 }
 
 /* The predicted log has the recorded numbers of jobs and partitions, and the recorded endings. */

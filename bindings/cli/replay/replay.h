@@ -83,6 +83,9 @@ void cue_script_find_leads(cue_script_t *script);
 /* ---- parts.c ---- */
 
 void cue_step_take_tasks(cue_script_t *script, cue_step_t *step);
+/* How the task ended in the log. In a replay it gets through, so that its job ends at its time. */
+cue_outcome_t cue_part_ending(const cue_part_t *part);
+#define CUE_AS_RECORDED "it ended so in the recorded run"
 /* What the task's next attempt does. */
 cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step, cue_part_t *part,
                            bool is_copy);

@@ -74,6 +74,8 @@ export function gist(message) {
   return (cause || lines[0] || "").slice(0, 300);
 }
 
+export const inOrder = (a, b) => a.id.localeCompare(b.id, "en", { numeric: true });
+
 // No red, which is for failures.
 const PALETTE = ["#4c86ec", "#23b39a", "#eda631", "#9673e6", "#3bb2e0", "#84b83f", "#d873c0", "#b08a63"];
 export const colourOf = (index) => PALETTE[index % PALETTE.length];

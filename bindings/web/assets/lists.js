@@ -1,5 +1,5 @@
 // Executors, exclusions, failures, warnings and settings.
-import { count, duration, gist, html, pill, table, theme, track } from "./dom.js";
+import { count, duration, gist, html, inOrder, pill, table, theme, track } from "./dom.js";
 
 function executorState(executor, exclusions) {
   if (executor.end !== null) return "lost";
@@ -37,7 +37,7 @@ const exclusionRow = (exclusion) => html(
 export function drawExecutors(view) {
   const { executors, exclusions } = view.executors;
   if (executors.length === 0) return html("p.empty", "No executor has joined.");
-  const rows = executors.toReversed().flatMap((executor) => executorRows(executor, view));
+  const rows = executors.toSorted(inOrder).flatMap((executor) => executorRows(executor, view));
   return [
     table(["Executor", "Host", "State", ">Cores", ">Done", ">Failed", "Busy"], rows),
     exclusions.length > 0 && html("h3", "Exclusions"),

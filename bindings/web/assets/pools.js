@@ -12,7 +12,7 @@ function drawPool(pool, index, { pools, scale, application, colouring }) {
   const y = (slots) => (HEIGHT - 1 - (HEIGHT - 2) * Math.min(slots / most, 1)).toFixed(1);
   const steps = (row) => row.map((slots, bin) => `V${y(slots)}H${x(bin + 1)}`).join("");
   const due = pool.due.map((slots, bin) => (slots > 0 ? `${pool.due[bin - 1] ? "V" : `M${x(bin)},`}${y(slots)}H${x(bin + 1)}` : ""));
-  const colour = colouring === "pool" ? colourOf(index) : "#7d8fb3";
+  const colour = colouring === "pool" ? colourOf(index) : "#6583c4";
 
   const describe = (event) => {
     const bin = scale.bin(event.offsetX, pools.bins);
@@ -29,7 +29,7 @@ function drawPool(pool, index, { pools, scale, application, colouring }) {
     isFair && svg("path", { class: "due", d: due.join("") }),
   );
   const terms = isFair ? `weight ${pool.weight}${pool.minShare ? `, minShare ${pool.minShare}` : ""}` : "";
-  const label = html("div.label", html("div.cut", { title: pool.name }, swatch(colour), pool.name), html("small.faint", terms));
+  const label = html("div.label", html("div.cut", { title: pool.name }, colouring === "pool" && swatch(colour), pool.name), html("small.faint", terms));
   return html("div.pool", label, chart);
 }
 

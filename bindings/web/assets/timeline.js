@@ -1,11 +1,11 @@
 // Tasks by executor: each attempt as a bar or, when there are too many, how busy each one was.
-import { byId, colourOf, count, duration, gist, html, plural, showTip, swatch, theme, update } from "./dom.js";
+import { byId, colourOf, count, duration, gist, html, inOrder, plural, showTip, swatch, theme, update } from "./dom.js";
 import { GUTTER } from "./scale.js";
 
 const MOST_EXECUTORS = 200;
 const MOST_LANES = 64;
 const BAND_GAP = 8;
-const LOCALITIES = { PROCESS_LOCAL: 1, NODE_LOCAL: 4, NO_PREF: 0, RACK_LOCAL: 2, ANY: 6 };
+const LOCALITIES = { PROCESS_LOCAL: 1, NODE_LOCAL: 4, NO_PREF: 3, RACK_LOCAL: 2, ANY: 6 };
 const MARKS = [
   ["failed or lost", { state: "failed" }],
   ["killed", { state: "killed" }],
@@ -69,7 +69,7 @@ function packLanes(executor, tasks) {
 function layOut(timeline) {
   const tasks = new Map(timeline.executors.map((executor) => [executor.id, []]));
   for (const task of timeline.tasks) tasks.get(task.executor)?.push(task);
-  const bands = timeline.executors.slice(0, MOST_EXECUTORS).map((each) => packLanes(each, tasks.get(each.id)));
+  const bands = timeline.executors.toSorted(inOrder).slice(0, MOST_EXECUTORS).map((each) => packLanes(each, tasks.get(each.id)));
   const lanes = bands.reduce((sum, band) => sum + band.lanes, 0);
   const laneHeight = Math.min(Math.max(Math.floor(230 / lanes), 3), 24);
   let top = 0;

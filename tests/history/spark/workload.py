@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pyspark import SparkConf, SparkContext  # type: ignore[import-not-found,unused-ignore]
+from pyspark import SparkConf, SparkContext
 
 SLOTS = 4
 POOLS = Path(__file__).resolve().with_name("pools.xml")
