@@ -18,6 +18,7 @@ REFUSED = [
     ("stages:\n  a:\n    run: [ -f x ]\n", 3, "put quotes"),
     ("stages:\n  a:\n    run: ! grep x\n", 3, "put quotes"),
     ("stages:\n  a:\n    run: echo a: b\n", 3, "`run: |`"),
+    ("name:\u00a0x\n" + STAGE, 2, "Line 1 has a no-break space"),
     ("stages:\n\ta: {run: x}\n", 2, "Indent with spaces"),
     ('stages:\n  a:\n    run: "a\\0b"\n', 3, "NUL"),
     (STAGE + "    retires: 2\n", 4, "did you mean 'retries'?"),

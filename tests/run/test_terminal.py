@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import termios
 
-from desk import GATE, PATIENCE_S, ROOT, STAGECUE, Desk
+from desk import GATE, PATIENCE_S, ROOT, STAGECUE, Desk, free_port
 
 
 def screen_of(written):
@@ -80,6 +80,12 @@ class Progress(Desk):
             run.stderr.read(), r"work: succeeded, 2/2 done, in \S+\nstagecue: job succ"
         )
         self.assertEqual(self.go("--quiet").stderr, "")
+
+    def test_a_run_that_cannot_begin_says_why(self):
+        self.job(work={"run": "true"})
+        self.stagecue("keygen", "key")
+        run = self.begin("--conf=stagecue.keyFile=key", master=f"tcp://127.0.0.1:{free_port()}")
+        self.assertIn("stage 'work' waits for an executor to join", run.stderr.readline())
 
 
 class Help(Desk):

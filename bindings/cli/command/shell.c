@@ -69,14 +69,16 @@ static _Noreturn void become_shell(const running_t *self, volatile int *failure)
 }
 
 static bool open_streams(running_t *self) {
-    for (int stream = IN; stream < EXIT; stream++) {
+    const bool is_fed = self->shell->feed != NULL;
+    if (!is_fed && (self->far_ends[IN] = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0) return false;
+    for (int stream = is_fed ? IN : OUT; stream < EXIT; stream++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0) return false;
         self->watched[stream] =
             (struct pollfd){ends[stream == IN], stream == IN ? POLLOUT : POLLIN};
         self->far_ends[stream] = ends[stream != IN];
     }
-    return self->shell->feed == NULL || fcntl(self->watched[IN].fd, F_SETFL, O_NONBLOCK) == 0;
+    return !is_fed || fcntl(self->watched[IN].fd, F_SETFL, O_NONBLOCK) == 0;
 }
 
 static void unwatch(running_t *self, int which) {
@@ -84,12 +86,18 @@ static void unwatch(running_t *self, int which) {
     self->watched[which].fd = -1;
 }
 
+static void close_far_ends(running_t *self, int last) {
+    for (int stream = IN; stream <= last; stream++) {
+        if (self->far_ends[stream] >= 0) close(self->far_ends[stream]);
+        self->far_ends[stream] = -1;
+    }
+}
+
 /* Returns 0 or an errno value. */
 static int spawn(running_t *self) {
     volatile int failure = 0;
     if ((self->ward = cue_warden_admit()) == NULL) return EAGAIN;
     if (!open_streams(self)) return errno;
-    if (self->shell->feed == NULL) unwatch(self, IN);
     pid_t pid = vfork();
     if (pid == 0) become_shell(self, &failure);
     if (pid < 0) return errno;
@@ -190,16 +198,16 @@ int cue_shell_run(const cue_shell_t *shell, cue_shell_end_t *end) {
     running_t self = {shell, {{-1}, {-1}, {-1}, {-1}}, {-1, -1, -1}, .unfed = CUE_EMPTY};
     *end = (cue_shell_end_t){0};
     int number = spawn(&self);
-    for (int stream = IN; stream < EXIT; stream++)
-        if (self.far_ends[stream] >= 0) close(self.far_ends[stream]);
-    if (number != 0) {
+    /* While we hold its outputs open, their closing does not wake us just before its exit does. */
+    close_far_ends(&self, IN);
+    const bool has_exited = number == 0 && await_exit(&self, end);
+    close_far_ends(&self, ERR);
+    if (has_exited) linger(&self);
+    if (number != 0)
         self.code = cue_fail(shell->task, "cannot start a command in %s: %s", shell->folder,
                              strerror(number));
-    } else {
-        bool has_exited = await_exit(&self, end);
-        if (has_exited) linger(&self);
-        if (!has_exited || !is_drained(&self)) stop(&self);
-    }
+    else if (!has_exited || !is_drained(&self))
+        stop(&self);
     /* Until the shell is reaped, no other group can have its number. */
     if (self.pid > 0) kill(-self.pid, SIGKILL);
     if (self.ward != NULL) cue_warden_discharge(self.ward);

@@ -178,22 +178,33 @@ static bool take_event(reader_t *self) {
     }
 }
 
+static int line_at(const reader_t *self, size_t offset) {
+    const char *text = self->contents.data;
+    int line = 1;
+    for (size_t i = 0; i < CUE_MIN(offset, self->contents.size); i++) line += text[i] == '\n';
+    return line;
+}
+
 static void refuse_syntax(reader_t *self) {
     const yaml_parser_t *parser = &self->parser;
     if (parser->error == YAML_MEMORY_ERROR) cue_heap_exhausted(self->source->arena->heap);
     if (parser->error == YAML_READER_ERROR) {
-        const char *text = self->contents.data;
-        int line = 1;
-        for (size_t i = 0; i < CUE_MIN(parser->problem_offset, self->contents.size); i++)
-            line += text[i] == '\n';
-        cue_yaml_refuse(self->source, line, "%s; save the file as plain text in UTF-8",
-                        parser->problem);
+        cue_yaml_refuse(self->source, line_at(self, parser->problem_offset),
+                        "%s; save the file as plain text in UTF-8", parser->problem);
         return;
     }
     cue_yaml_refuse(self->source, (int)parser->problem_mark.line + 1,
                     "this is not YAML: %s (column %zu). Indent with spaces, and write a command "
                     "that has quotes, ': ' or brackets on the lines below `run: |`",
                     parser->problem, parser->problem_mark.column + 1);
+    /* They come with text that was copied from a web page, and cannot be seen. */
+    const char *text = self->contents.data,
+               *space = memmem(text, self->contents.size, "\xC2\xA0", 2);
+    cue_error_t *error = self->source->error;
+    if (space != NULL)
+        cue_error_set(error, error->code,
+                      "%s. Line %d has a no-break space, which is no space to YAML", error->message,
+                      line_at(self, (size_t)(space - text)));
 }
 
 static void read_events(void *context) {

@@ -142,7 +142,10 @@ void cue_display_update(cue_display_t *self, const json_t *status, const json_t 
     free(text);
 }
 
-void cue_display_clear(cue_display_t *self) { erase(self, stderr); }
+void cue_display_clear(cue_display_t *self) {
+    if (self->lines > 0) self->told_us = 0; /* They come back with the next update. */
+    erase(self, stderr);
+}
 
 void cue_display_conclude(cue_display_t *self, const json_t *status) {
     erase(self, stderr);

@@ -44,8 +44,8 @@ void cue_run_destroy(cue_run_t **self_p);
 /* ---- The caller owns what these give. docs/command-line.md has the fields ---- */
 
 json_t *cue_run_status(cue_run_t *self);
-/* A sentence for each stage that has not finished. */
-json_t *cue_run_why(cue_run_t *self);
+/* A sentence for each leg that has started and not ended, and if asked for each that is to come. */
+json_t *cue_run_why(cue_run_t *self, bool and_later_legs);
 
 enum { CUE_BULLETIN_BYTES = 256 << 10 };
 

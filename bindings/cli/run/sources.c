@@ -53,10 +53,11 @@ static int refuse(cue_walk_t *walk, const char *why) {
 static int add_path(void *context, const char *path, int64_t size) {
     cue_walk_t *walk = context;
     (void)size;
-    char *copy = cue_try_alloc(&walk->heap, strlen(path) + 1);
+    const size_t bytes = strlen(path) + 1;
+    char *copy = cue_try_alloc(&walk->heap, bytes);
     if (copy == NULL || !CUE_TRY_RESERVE(&walk->heap, &walk->texts, 1))
         return cue_error_no_memory(&walk->error);
-    walk->texts.items[walk->texts.count++] = memcpy(copy, path, strlen(path));
+    walk->texts.items[walk->texts.count++] = memcpy(copy, path, bytes);
     return 0;
 }
 

@@ -80,6 +80,7 @@ struct cue_run {
     uint64_t nonce;
     int state_lock;
     cue_printer_t printer;
+    bool has_told_why;
 
     cue_leg_t *legs;
     cue_headcount_t *headcounts; /* one for each stage */

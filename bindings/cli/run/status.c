@@ -5,6 +5,8 @@
 #include "live/clock.h"
 #include "shown.h"
 
+enum { PATIENCE_S = 2 };
+
 static double seconds_between(uint64_t start_us, uint64_t end_us) {
     if (start_us == 0) return 0;
     uint64_t whole_ms =
@@ -66,6 +68,17 @@ json_t *cue_run_status(cue_run_t *self) {
     return status;
 }
 
+/* A run whose first task is long in coming says why, once. */
+static void tell_if_stuck(cue_run_t *self, cue_bulletin_t *bulletin) {
+    if (self->has_told_why || cue_json_number(bulletin->status, "seconds") < PATIENCE_S ||
+        strcmp(cue_json_field(bulletin->status, "state"), "waiting") != 0)
+        return;
+    self->has_told_why = true;
+    json_t *why = cue_run_why(self, false);
+    json_array_extend(bulletin->news, why);
+    json_decref(why);
+}
+
 int cue_run_report(cue_run_t *self, char room[CUE_BULLETIN_BYTES], cue_bulletin_t *bulletin,
                    cue_error_t *error) {
     const bool had_ended = cue_run_has_ended(self);
@@ -78,5 +91,6 @@ int cue_run_report(cue_run_t *self, char room[CUE_BULLETIN_BYTES], cue_bulletin_
     bulletin->news = self->news;
     self->news = json_array();
     cue_runs_unlock(self->runs);
+    tell_if_stuck(self, bulletin);
     return 0;
 }

@@ -54,12 +54,13 @@ static void explain(FILE *out, const cue_leg_t *leg) {
         fputs("waits for other stages of its job to end", out);
 }
 
-json_t *cue_run_why(cue_run_t *self) {
+json_t *cue_run_why(cue_run_t *self, bool and_later_legs) {
     json_t *sentences = json_array();
     cue_runs_lock(self->runs);
     for (size_t i = 0; i < self->file.legs.count; i++) {
         char line[CUE_MESSAGE_BYTES] = "";
-        if (self->legs[i].state > CUE_LEG_RUNNING) continue;
+        const cue_leg_state_t state = self->legs[i].state;
+        if (state != CUE_LEG_RUNNING && !(state == CUE_LEG_WAITING && and_later_legs)) continue;
         FILE *out = fmemopen(line, sizeof line - 1, "w");
         if (out == NULL) break;
         explain(out, &self->legs[i]);

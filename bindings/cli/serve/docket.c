@@ -207,7 +207,7 @@ static json_t *take_list(cue_docket_t *self, asking_t *asking) {
 
 static json_t *take_why(cue_docket_t *self, asking_t *asking) {
     const job_t *job = find_job(self, asking);
-    json_t *why = job != NULL ? cue_run_why(job->run) : json_array();
+    json_t *why = job != NULL ? cue_run_why(job->run, true) : json_array();
     json_t *answer = take_status(self, asking);
     json_object_set_new(answer, "why", why);
     return answer;
