@@ -1,25 +1,14 @@
 /* Each executor's blocks, and what it takes to read another's. */
 #include "sim/store.h"
 
+#include "data/paths.h"
 #include "live/files.h"
 #include <inttypes.h>
-
-typedef struct {
-    char text[56];
-} name_t;
-
-static name_t name_of(cue_block_id_t id) {
-    static const char *const KINDS[] = {"shuffle", "cache", "broadcast", "table", "result"};
-    name_t name;
-    snprintf(name.text, sizeof name.text, "%s-%" PRIu64 "-%" PRIu64, KINDS[id.kind], id.owner,
-             id.part);
-    return name;
-}
 
 static int create_block(cue_io_t *io, cue_block_id_t id, uint64_t keep_bytes, cue_file_t **file,
                         cue_error_t *error) {
     cue_sim_store_t *self = cue_sim_enter(io);
-    cue_sim_blob_t *blob = cue_sim_blob_new(name_of(id).text);
+    cue_sim_blob_t *blob = cue_sim_blob_new(cue_block_name(id).text);
     if (blob != NULL) blob->kind = id.kind;
     return cue_sim_leave(self,
                          cue_sim_blob_write(self, blob, &self->blocks, keep_bytes, file, error));
@@ -58,7 +47,7 @@ static cue_sim_blob_t *fetch(cue_sim_store_t *self, uint32_t executor, const cha
 static int open_block(cue_io_t *io, const cue_peer_t *holder, cue_block_id_t id, cue_file_t **file,
                       cue_error_t *error) {
     cue_sim_store_t *self = cue_sim_enter(io);
-    name_t name = name_of(id);
+    cue_block_name_t name = cue_block_name(id);
     bool is_own = holder == NULL || strcmp(holder->scratch, io->self.scratch) == 0;
     bool is_kept = id.kind == CUE_BLOCK_BROADCAST || id.kind == CUE_BLOCK_TABLE;
     cue_sim_blob_t *blob = is_own || is_kept ? cue_map_get_named(&self->blocks, name.text) : NULL;
@@ -80,16 +69,16 @@ static int open_block(cue_io_t *io, const cue_peer_t *holder, cue_block_id_t id,
 
 void cue_sim_store_hear(cue_sim_store_t *store, const cue_event_t *event) {
     if (event->type == CUE_EV_BLOCK_REMOVE) {
-        cue_sim_shelf_remove(&store->blocks, name_of(event->block_remove.id).text);
+        cue_sim_shelf_remove(&store->blocks, cue_block_name(event->block_remove.id).text);
     } else if (event->type == CUE_EV_BLOCK_TO_DISK) {
-        name_t name = name_of(event->block_to_disk.id);
+        cue_block_name_t name = cue_block_name(event->block_to_disk.id);
         cue_sim_blob_t *blob = cue_map_get_named(&store->blocks, name.text);
         if (blob != NULL && store->full_until_us <= store->world->now_us) blob->on_disk = true;
     }
 }
 
 void cue_sim_store_disown(cue_sim_store_t *store, cue_block_id_t id) {
-    cue_sim_blob_t *blob = cue_map_get_named(&store->blocks, name_of(id).text);
+    cue_sim_blob_t *blob = cue_map_get_named(&store->blocks, cue_block_name(id).text);
     if (blob != NULL) blob->disowned = true;
 }
 

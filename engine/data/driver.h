@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "data/functions.h"
 #include "data/io.h"
+#include "data/paths.h"
 
 /* ---- Sources: a table says what each partition reads ---- */
 
@@ -67,3 +68,6 @@ int cue_output_publish(const cue_output_t *output, cue_io_t *io, const uint32_t 
 /* Removes what is left in staging, published or not, so that a late attempt can write nothing.
  * Frees the two paths. */
 void cue_output_end(cue_output_t *output, cue_io_t *io);
+/* While a staging folder exists, a note in the driver's scratch folder tells whoever clears up
+ * after a driver that died. Gives that staging folder, if the file is such a note. */
+bool cue_output_read_note(cue_io_t *io, const char *path, cue_path_t *staging);

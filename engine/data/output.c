@@ -8,6 +8,10 @@
 
 enum { WRITE_BYTES = 256 << 10 };
 
+#define STAGING_PREFIX ".stagecue-"
+/* Before a staging folder's name, it names the note of that folder, which holds its parent. */
+#define NOTE_PREFIX "note"
+
 static int private_path(cue_path_t *path, const char *staging, uint64_t task, cue_error_t *error) {
     return cue_path_format(path, error, "%s/task-%" PRIu64, staging, task);
 }
@@ -68,6 +72,15 @@ cue_task_sink_t *cue_open_file_sink(cue_body_t *body) {
 
 /* ---- On the driver ---- */
 
+static int write_file(cue_io_t *io, const char *path, cue_bytes_t contents, cue_error_t *error) {
+    cue_file_t *file = NULL;
+    int code = io->ops->create(io, path, &file, error);
+    if (code == 0 && contents.size > 0) code = file->ops->append(file, contents, error);
+    if (code == 0) code = file->ops->finish(file, error);
+    cue_close_file(&file);
+    return code;
+}
+
 static int need_folder(cue_io_t *io, const char *path, cue_error_t *error) {
     cue_path_info_t info;
     int code = io->ops->describe(io, path, &info, error);
@@ -99,11 +112,45 @@ static int make_staging(cue_io_t *io, const char *folder, cue_path_t *staging, c
     int parent_length = (int)(cue_path_name(folder) - folder), code;
     cue_path_info_t info;
     do {
-        code = cue_path_format(staging, error, "%.*s.stagecue-%016" PRIx64, parent_length, folder,
-                               number++);
+        code = cue_path_format(staging, error, "%.*s" STAGING_PREFIX "%016" PRIx64, parent_length,
+                               folder, number++);
         if (code == 0) code = io->ops->describe(io, staging->text, &info, error);
     } while (code == 0 && info.kind != CUE_PATH_MISSING);
     return code != 0 ? code : io->ops->make_folder(io, staging->text, error);
+}
+
+static bool name_note(const cue_io_t *io, const char *staging, cue_path_t *note) {
+    cue_error_t ignored;
+    return cue_io_folder(io) != NULL &&
+           cue_path_format(note, &ignored, "%s/" NOTE_PREFIX "%s", cue_io_folder(io),
+                           cue_path_name(staging)) == 0;
+}
+
+static int leave_note(cue_io_t *io, const char *staging, cue_error_t *error) {
+    cue_path_t note;
+    const cue_bytes_t parent = cue_bytes(staging, (size_t)(cue_path_name(staging) - staging));
+    return name_note(io, staging, &note) ? write_file(io, note.text, parent, error) : 0;
+}
+
+static void remove_staging(cue_io_t *io, const char *staging) {
+    cue_path_t note;
+    io->ops->remove_tree(io, staging);
+    if (name_note(io, staging, &note)) io->ops->remove_tree(io, note.text);
+}
+
+bool cue_output_read_note(cue_io_t *io, const char *path, cue_path_t *staging) {
+    const char *name = cue_path_name(path);
+    if (strncmp(name, NOTE_PREFIX STAGING_PREFIX, strlen(NOTE_PREFIX STAGING_PREFIX)) != 0)
+        return false;
+    cue_path_t parent = {0};
+    cue_error_t ignored;
+    cue_file_t *file = NULL;
+    bool is_read = io->ops->open(io, path, &file, &ignored) == 0 &&
+                   file->size < sizeof parent.text &&
+                   file->ops->read(file, 0, parent.text, file->size, &ignored) == 0;
+    cue_close_file(&file);
+    return is_read &&
+           cue_path_format(staging, &ignored, "%s%s", parent.text, name + strlen(NOTE_PREFIX)) == 0;
 }
 
 static char *keep(cue_heap_t *heap, const cue_path_t *path) {
@@ -127,21 +174,13 @@ int cue_output_begin(cue_output_t *output, cue_io_t *io, const char *folder, cue
     if (code != 0)
         return cue_error_set(error, code, "cannot save to %s: %s", path.text, error->message);
     *output = (cue_output_t){keep(heap, &path), keep(heap, &staging)};
-    if (output->folder != NULL && output->staging != NULL) return 0;
-    io->ops->remove_tree(io, staging.text);
+    code = output->folder != NULL && output->staging != NULL ? leave_note(io, staging.text, error)
+                                                             : cue_error_no_memory(error);
+    if (code == 0) return 0;
+    remove_staging(io, staging.text);
     cue_free(output->folder);
     cue_free(output->staging);
     *output = (cue_output_t){0};
-    return cue_error_no_memory(error);
-}
-
-static int mark_success(cue_io_t *io, const char *folder, cue_error_t *error) {
-    cue_path_t path;
-    cue_file_t *file = NULL;
-    int code = cue_path_format(&path, error, "%s/_SUCCESS", folder);
-    if (code == 0) code = io->ops->create(io, path.text, &file, error);
-    if (code == 0) code = file->ops->finish(file, error);
-    cue_close_file(&file);
     return code;
 }
 
@@ -157,14 +196,15 @@ int cue_output_publish(const cue_output_t *output, cue_io_t *io, const uint32_t 
                                    output->suffix != NULL ? output->suffix : "");
         if (code == 0) code = io->ops->rename(io, from.text, to.text, error);
     }
-    if (code == 0) code = mark_success(io, whole.text, error);
+    if (code == 0) code = cue_path_format(&to, error, "%s/_SUCCESS", whole.text);
+    if (code == 0) code = write_file(io, to.text, CUE_EMPTY, error);
     if (code == 0) code = io->ops->rename(io, whole.text, output->folder, error);
     if (code == 0) return 0;
     return cue_error_set(error, code, "cannot save to %s: %s", output->folder, error->message);
 }
 
 void cue_output_end(cue_output_t *output, cue_io_t *io) {
-    if (output->staging != NULL) io->ops->remove_tree(io, output->staging);
+    if (output->staging != NULL) remove_staging(io, output->staging);
     cue_free(output->folder);
     cue_free(output->staging);
     *output = (cue_output_t){0};

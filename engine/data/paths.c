@@ -1,5 +1,6 @@
 #include "data/paths.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,4 +33,12 @@ const char *cue_path_name(const char *path) {
 bool cue_path_ends_in(const char *path, const char *suffix) {
     size_t length = strlen(path), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(path + length - suffix_length, suffix) == 0;
+}
+
+cue_block_name_t cue_block_name(cue_block_id_t id) {
+    static const char *const KINDS[] = {"shuffle", "cache", "broadcast", "table", "result"};
+    cue_block_name_t name;
+    snprintf(name.text, sizeof name.text, "%s-%" PRIu64 "-%" PRIu64, KINDS[id.kind], id.owner,
+             id.part);
+    return name;
 }

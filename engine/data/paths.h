@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "events.h"
 #include <limits.h>
 
 typedef struct {
@@ -17,3 +18,9 @@ int cue_path_resolve(cue_path_t *path, const char *folder, const char *given, cu
 /* What follows the last slash. */
 const char *cue_path_name(const char *path);
 bool cue_path_ends_in(const char *path, const char *suffix);
+
+/* What a block is called, in messages and on disk. */
+typedef struct {
+    char text[56];
+} cue_block_name_t;
+cue_block_name_t cue_block_name(cue_block_id_t id);

@@ -116,6 +116,42 @@ class SlotsOfExecutors(ClusterTest):
         self.assert_right(driver.start_job())
 
 
+class LeftBehind(ClusterTest):
+    def saving(self, master, name):
+        driver = self.driver(master)
+        job = driver.start_job(maps=1, reduces=0, map="hold", save=self.folder / name)
+        job.await_starts("map")
+        return driver, job
+
+    def leftovers(self):
+        return {*self.scratch.iterdir(), *self.folder.glob(".stagecue-*")}
+
+    def test_the_next_engine_clears_up_after_a_killed_one_and_no_other(self):
+        (self.scratch / "stagecue-source").mkdir()
+        (self.scratch / "stagecue-remote-00000000").mkdir()
+        _, living = self.saving("local", "living")
+        kept = self.leftovers()
+        killed, _ = self.saving("local", "killed")
+        killed.kill()
+        killed.status()
+        self.assertEqual(len(self.leftovers() - kept), 2)
+        self.assertEqual(self.driver("local").stop(), 0)
+        self.assertEqual(self.leftovers(), kept)
+        living.release()
+        self.assertEqual(living.result().code, 0)
+
+    def test_executors_remove_the_unfinished_output_of_a_killed_driver(self):
+        killed, _ = self.saving("local-cluster[2,1,1024]", "out")
+        self.assertEqual(len(self.leftovers()), 2)
+        killed.kill()
+        until(lambda: not self.leftovers(), "the folders to go")
+
+    def test_of_a_list_of_scratch_places_the_first_is_used(self):
+        driver = self.driver("local", {"spark.local.dir": f"{self.scratch}/a,{self.scratch}/b"})
+        self.assertEqual(driver.stop(), 0)
+        self.assertEqual(self.leftovers(), {self.scratch / "a"})
+
+
 class ExecutorsStartedByHand(ClusterTest):
     def assert_tasks_are_dropped(self, how, settings=None):
         driver, _ = self.tcp_cluster("a", settings)

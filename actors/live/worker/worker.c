@@ -2,7 +2,7 @@
 
 #include "base/frame.h"
 #include "launch/child.h"
-#include "live/files.h"
+#include "live/scratch.h"
 #include "runtime.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +26,7 @@ void cue_worker_take_stderr(void) {
 }
 
 void cue_worker_orphaned(const char *scratch) {
-    cue_files_remove_tree(NULL, scratch);
+    cue_scratch_remove(scratch);
     kill(0, SIGKILL);
     _exit(EXIT_FAILURE);
 }
