@@ -56,6 +56,7 @@ target_include_directories(cue_header INTERFACE bindings/c/include)
 add_layer(cue_messages messages PUBLIC cue_header PRIVATE PkgConfig::MSGPACK)
 add_layer(cue_engine engine PUBLIC cue_messages PRIVATE PkgConfig::ENGINE_NEEDS m)
 add_layer(cue_actors actors PUBLIC cue_engine Threads::Threads PkgConfig::ACTORS_NEED)
+include(actors/launch/systems/embed.cmake)
 add_layer(cue_api bindings/c PUBLIC cue_actors)
 include(bindings/web/web.cmake)
 

@@ -1,126 +1,312 @@
+/* A seat:  EMPTY -> WANTED -> SPAWNED -> EMPTY
+ *                   WANTED -> SUBMITTING -> SUBMITTED -> UNWANTED -> WITHDRAWING -> EMPTY
+ * A submission that fails goes straight to UNWANTED, since it may have made something.
+ *
+ * 1. The backend hears EXECUTOR_EXITED once for each start, as the seat becomes EMPTY.
+ * 2. Nothing here waits for a client: each is a process, whose exit is an event.
+ * 3. A survey judges only the launches that were submitted before it began. */
 #include "launch/launcher.h"
 
-#include "launch/child.h"
+#include "base/chain.h"
+#include "config/master.h"
+#include "config/values.h"
+#include "launch/guardian.h"
 #include "live/clock.h"
-#include "live/files.h"
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* Beyond the time that an executor gives its tasks to stop. */
-enum { EXIT_WAIT_US = 1000 * 1000 };
+enum {
+    EXIT_WAIT_US = 1000 * 1000, /* beyond the time that an executor gives its tasks to stop */
+    SWEEP_WAIT_US = 10 * 1000 * 1000,
+    REASON_WAIT_US = 2 * 1000 * 1000, /* for a manager to learn why an executor has gone */
+    SHORTEST_SURVEY_PAUSE_US = 500 * 1000,
+    LONGEST_SURVEY_PAUSE_US = 30 * 1000 * 1000,
+    MOST_ERRANDS = 8
+};
+#define ERRAND_LIMIT_S "60"
+
+typedef enum { EMPTY, WANTED, SPAWNED, SUBMITTING, SUBMITTED, UNWANTED, WITHDRAWING } state_t;
 
 typedef struct cue_launched {
-    uint32_t launch;
+    state_t state;
+    cue_launch_t launch;
     cue_child_t child;
+    uint64_t submitted_us;
+    uint64_t stop_at_us; /* CUE_NEVER until the backend asks */
+    bool sighted;        /* in this survey */
+    char reason[CUE_MESSAGE_BYTES / 2];
 } seat_t;
 
-static size_t seat_count(const cue_launcher_t *self) {
-    return (size_t)self->settings->master.executors;
+static void note_reason(seat_t *seat, const char *reason) {
+    snprintf(seat->reason, sizeof seat->reason, "%.*s", (int)sizeof seat->reason - 1, reason);
 }
 
-static void name_folder(const cue_launcher_t *self, const seat_t *seat, char folder[PATH_MAX]) {
-    snprintf(folder, PATH_MAX, "%s/executor-%u", self->scratch, seat->launch);
+static void report_exit(cue_launcher_t *self, seat_t *seat) {
+    cue_error_t reason = self->breakdown;
+    if (reason.code == 0) cue_error_set(&reason, CUE_EFAILED, "%s", seat->reason);
+    seat->state = EMPTY;
+    if (self->system->conclude != NULL) self->system->conclude(&self->app, &seat->launch, &reason);
+    cue_exchange_post(self->inbox.exchange, CUE_BACKEND,
+                      CUE_EVENT(executor_exited, seat->launch.number, reason.message));
 }
 
-static bool is_given(const cue_settings_t *settings, const char *key) {
-    CUE_EACH(property, &settings->given) {
-        if (strcmp(property->key, key) == 0) return true;
+static int watch(cue_launcher_t *self, cue_child_t *child, cue_error_t *error) {
+    if (epoll_ctl(self->exits, EPOLL_CTL_ADD, child->exit,
+                  &(struct epoll_event){EPOLLIN | EPOLLONESHOT, {.ptr = child}}) == 0)
+        return 0;
+    cue_child_reap(child, error);
+    return cue_error_set(error, CUE_ESYSTEM, "its process could not be watched");
+}
+
+/* The limit is the errand's own, so that it holds after the driver's death too. */
+static int run(cue_launcher_t *self, cue_errand_t errand, cue_child_t *child, cue_error_t *error) {
+    cue_errand_t limited = {.input = errand.input};
+    CUE_SAY(&self->passing, &limited, "timeout", "--verbose", ERRAND_LIMIT_S);
+    cue_errand_say(&self->passing, &limited, errand.words.items, errand.words.count);
+    int code = cue_errand_start(&self->passing, limited, self->guardian.line, child, error);
+    return code != 0 ? code : watch(self, child, error);
+}
+
+static void start(cue_launcher_t *self, seat_t *seat) {
+    const cue_system_t *system = self->system;
+    cue_error_t error = self->breakdown;
+    int code = error.code;
+    if (code == 0 && system->spawn != NULL) {
+        code = system->spawn(&self->app, &seat->launch, &seat->child, &error);
+        if (code == 0) code = watch(self, &seat->child, &error);
+    } else if (code == 0) {
+        code = run(self, system->submit(&self->app, &seat->launch), &seat->child, &error);
     }
+    seat->state = system->spawn != NULL ? SPAWNED : SUBMITTING;
+    if (code == 0) return;
+    note_reason(seat, error.message);
+    report_exit(self, seat);
+}
+
+/* What this fails to remove is left to the sweep. */
+static void withdraw(cue_launcher_t *self, seat_t *seat) {
+    cue_errand_t errand = self->system->withdraw(&self->app, &seat->launch);
+    cue_error_t ignored;
+    seat->state = WITHDRAWING;
+    if (errand.words.count == 0 || run(self, errand, &seat->child, &ignored) != 0)
+        report_exit(self, seat);
+}
+
+/* Often just after a change, and seldom when all has long been quiet. */
+static uint64_t survey_due_us(const cue_launcher_t *self) {
+    uint64_t quiet_us = CUE_MAX(self->surveyed_us, self->changed_us) - self->changed_us;
+    return self->surveyed_us +
+           CUE_MIN(CUE_MAX(quiet_us / 4, SHORTEST_SURVEY_PAUSE_US), LONGEST_SURVEY_PAUSE_US);
+}
+
+static void start_errands(cue_launcher_t *self, uint64_t now_us) {
+    int errands = 0;
+    CUE_EACH(seat, &self->seats) errands += seat->state == SUBMITTING || seat->state == WITHDRAWING;
+    CUE_EACH(seat, &self->seats) {
+        if (seat->state == SUBMITTED && (seat->stop_at_us <= now_us || self->breakdown.code != 0))
+            seat->state = UNWANTED;
+        if (errands >= MOST_ERRANDS || (seat->state != WANTED && seat->state != UNWANTED)) continue;
+        (seat->state == WANTED ? start : withdraw)(self, seat);
+        errands += seat->state == SUBMITTING || seat->state == WITHDRAWING;
+    }
+}
+
+/* Returns when there will be more to do. */
+static uint64_t advance(cue_launcher_t *self, uint64_t now_us) {
+    start_errands(self, now_us);
+    uint64_t wake_us = CUE_NEVER;
+    bool any_submitted = false;
+    CUE_EACH(seat, &self->seats) {
+        if (seat->state != SUBMITTED) continue;
+        any_submitted = true;
+        wake_us = CUE_MIN(wake_us, seat->stop_at_us);
+    }
+    if (any_submitted && self->surveyor.pid == 0 && survey_due_us(self) <= now_us) {
+        cue_error_t ignored;
+        self->surveyed_us = now_us;
+        run(self, self->system->survey(&self->app), &self->surveyor, &ignored);
+    }
+    return any_submitted && self->surveyor.pid == 0 ? CUE_MIN(wake_us, survey_due_us(self))
+                                                    : wake_us;
+}
+
+static bool is_being_judged(const cue_launcher_t *self, const seat_t *seat) {
+    return seat->state == SUBMITTED && seat->submitted_us <= self->surveyed_us;
+}
+
+static bool take_ending(const cue_launcher_t *self, cue_span_t *words) {
+    int place;
+    cue_span_take_while(words, " ");
+    return cue_parse_choice(cue_span_take_until(words, " "), self->system->endings, &place);
+}
+
+static void take_sighting(cue_launcher_t *self, cue_span_t line) {
+    uint64_t number;
+    if (!cue_parse_unsigned(cue_span_take_until(&line, " "), &number)) return;
+    CUE_EACH(seat, &self->seats) {
+        if (seat->launch.number != number || !is_being_judged(self, seat)) continue;
+        seat->sighted = true;
+        note_reason(seat, cue_format(&self->passing, "its %s was%s", self->system->noun,
+                                     cue_span_copy(&self->passing, line)));
+        bool state_ends_it = take_ending(self, &line);
+        if (state_ends_it || take_ending(self, &line)) seat->state = UNWANTED;
+    }
+}
+
+/* A manager that cannot be asked ends no executor. */
+static void finish_survey(cue_launcher_t *self) {
+    cue_span_t rest = cue_span_of(cue_errand_output(&self->passing, &self->surveyor));
+    cue_error_t ending;
+    bool answered = cue_child_reap_as(&self->surveyor, "the query of its state", &ending);
+    CUE_EACH(seat, &self->seats) seat->sighted = false;
+    while (answered && rest.at < rest.end) take_sighting(self, cue_span_take_line(&rest));
+    CUE_EACH(seat, &self->seats) {
+        if (seat->sighted || !is_being_judged(self, seat)) continue;
+        if (answered) seat->state = UNWANTED;
+        note_reason(seat, answered
+                              ? cue_format(&self->passing, "its %s was gone", self->system->noun)
+                              : ending.message);
+    }
+}
+
+static void finish_submission(cue_launcher_t *self, seat_t *seat) {
+    cue_span_t output = cue_span_trim(cue_span_of(cue_errand_output(&self->passing, &seat->child)));
+    cue_span_t last = output;
+    while (output.at < output.end) last = cue_span_take_line(&output);
+    snprintf(seat->launch.receipt, sizeof seat->launch.receipt, "%.*s", (int)cue_span_size(last),
+             last.at);
+    cue_error_t ending;
+    const char *subject =
+        cue_format(&self->passing, "the submission of its %s", self->system->noun);
+    seat->state = cue_child_reap_as(&seat->child, subject, &ending) ? SUBMITTED : UNWANTED;
+    note_reason(seat, seat->state == SUBMITTED ? "nothing was heard of it" : ending.message);
+    self->any_accepted |= seat->state == SUBMITTED;
+    seat->submitted_us = self->changed_us = cue_clock_us();
+}
+
+static void finish(cue_launcher_t *self, cue_child_t *child) {
+    cue_error_t ending;
+    if (child == &self->surveyor) {
+        finish_survey(self);
+    } else if (child == &self->service) {
+        cue_child_reap_as(child, "the ApplicationMaster", &self->breakdown);
+    } else if (CUE_OWNER(child, seat_t, child)->state == SUBMITTING) {
+        finish_submission(self, CUE_OWNER(child, seat_t, child));
+    } else {
+        seat_t *seat = CUE_OWNER(child, seat_t, child);
+        cue_child_reap(child, &ending);
+        if (seat->state == SPAWNED) note_reason(seat, ending.message);
+        report_exit(self, seat);
+    }
+}
+
+/* ---- The loop ---- */
+
+typedef struct {
+    cue_launcher_t *self;
+    uint64_t wake_us;
+} batch_t;
+
+static void do_batch(void *context) {
+    batch_t *batch = context;
+    cue_launcher_t *self = batch->self;
+    for (struct epoll_event event; epoll_wait(self->exits, &event, 1, 0) == 1;)
+        finish(self, event.data.ptr);
+    batch->wake_us = advance(self, cue_clock_us());
+}
+
+static uint64_t rest(void *context) {
+    cue_launcher_t *self = context;
+    batch_t batch = {self, CUE_NEVER};
+    if (!self->inbox.loop.stopping && !cue_guard(&self->passing, do_batch, &batch))
+        cue_exchange_fail(self->inbox.exchange, CUE_ENOMEM, "the launcher is out of memory");
+    cue_heap_clear(&self->passing);
+    return batch.wake_us;
+}
+
+static bool leave_to_rest(void *context) {
+    (void)context;
     return false;
 }
 
-static int start_process(cue_launcher_t *self, seat_t *seat, cue_error_t *error) {
-    const cue_settings_t *settings = self->settings;
-    char folder[PATH_MAX], host[32], storage[32], shuffle[32];
-    name_folder(self, seat, folder);
-    snprintf(host, sizeof host, "host%td", seat - self->seats + 1);
-    snprintf(storage, sizeof storage, "%lldk", settings->master.memory_mib * 1024LL / 2);
-    snprintf(shuffle, sizeof shuffle, "%lldk", settings->master.memory_mib * 1024LL / 4);
-    cue_property_t own[4] = {{"spark.local.dir", folder}, {"stagecue.executor.host", host}};
-    const cue_property_t budgets[] = {{"stagecue.storage.memory", storage},
-                                      {"stagecue.shuffle.memory", shuffle}};
-    size_t count = 2;
-    for (size_t i = 0; i < CUE_LENGTH(budgets); i++)
-        if (!is_given(settings, budgets[i].key)) own[count++] = budgets[i];
-
-    if (cue_files_make_folder(NULL, folder, error) != 0) return error->code;
-    return cue_child_start(&seat->child, settings->worker_program,
-                           CUE_EVENT(be_executor, seat->launch, self->driver_endpoint,
-                                     self->secret_key, self->scratch, {own, count}),
-                           -1, error);
-}
-
-static void report_exit(cue_launcher_t *self, const seat_t *seat, const char *reason) {
-    char folder[PATH_MAX];
+static void stop_launch(cue_launcher_t *self, seat_t *seat) {
+    self->changed_us = cue_clock_us();
+    seat->stop_at_us = self->changed_us + REASON_WAIT_US;
+    if (seat->state == SPAWNED) cue_child_kill(&seat->child);
+    if (seat->state != WANTED) return;
+    seat->state = EMPTY;
     cue_exchange_post(self->inbox.exchange, CUE_BACKEND,
-                      CUE_EVENT(executor_exited, seat->launch, reason));
-    name_folder(self, seat, folder);
-    cue_files_remove_tree(NULL, folder);
-}
-
-static void start_executor(cue_launcher_t *self, const cue_ev_executor_start_t *start) {
-    if (start->seat >= seat_count(self) || self->seats[start->seat].child.pid != 0) return;
-    seat_t *seat = &self->seats[start->seat];
-    seat->launch = start->launch;
-    cue_error_t error;
-    if (start_process(self, seat, &error) != 0) {
-        report_exit(self, seat, error.message);
-    } else if (epoll_ctl(self->exits, EPOLL_CTL_ADD, seat->child.exit,
-                         &(struct epoll_event){EPOLLIN | EPOLLONESHOT, {.ptr = seat}}) != 0) {
-        cue_child_reap(&seat->child, &error);
-        report_exit(self, seat, "its process could not be watched");
-    }
+                      CUE_EVENT(executor_exited, seat->launch.number, "it was never submitted"));
 }
 
 static void handle(void *context, const cue_event_t *event) {
     cue_launcher_t *self = context;
-    if (event->type == CUE_EV_EXECUTOR_START) start_executor(self, &event->executor_start);
-    for (size_t i = 0; event->type == CUE_EV_EXECUTOR_STOP && i < seat_count(self); i++)
-        if (self->seats[i].launch == event->executor_stop.launch)
-            cue_child_kill(&self->seats[i].child);
+    const cue_ev_executor_start_t *asked = &event->executor_start;
+    if (event->type == CUE_EV_EXECUTOR_START && asked->seat < self->seats.count &&
+        self->seats.items[asked->seat].state == EMPTY)
+        self->seats.items[asked->seat] =
+            (seat_t){WANTED, {asked->launch, asked->seat}, .stop_at_us = CUE_NEVER};
+    if (event->type != CUE_EV_EXECUTOR_STOP) return;
+    CUE_EACH(seat, &self->seats)
+        if (seat->launch.number == event->executor_stop.launch) stop_launch(self, seat);
 }
 
-static bool take_exit(void *context) {
+static void open_system(void *context) {
     cue_launcher_t *self = context;
-    struct epoll_event event;
-    if (epoll_wait(self->exits, &event, 1, 0) != 1) return false;
-    seat_t *seat = event.data.ptr;
-    cue_error_t ending;
-    cue_child_reap(&seat->child, &ending);
-    report_exit(self, seat, ending.message);
-    return true;
+    const cue_system_t *system = self->system;
+    cue_error_t *error = &self->breakdown;
+    if (!cue_master_is_managed(&self->app.settings->master)) return;
+    cue_errand_t sweep = system->sweep != NULL ? system->sweep(&self->app) : (cue_errand_t){0};
+    if (cue_guardian_start(&self->guardian, &self->app, sweep, error) == 0 &&
+        system->open != NULL && system->open(&self->app, &self->service, error) == 0 &&
+        self->service.pid != 0)
+        watch(self, &self->service, error);
 }
 
 int cue_launcher_start(cue_launcher_t *self, cue_exchange_t *exchange, cue_error_t *error) {
-    self->seats = cue_try_alloc(&self->heap, seat_count(self) * sizeof *self->seats);
-    if (self->seats == NULL) return cue_error_no_memory(error);
+    const cue_master_t *master = &self->app.settings->master;
+    self->system = cue_system_of(master);
+    cue_application_complete(&self->app, &self->passing);
+    self->seats.count = (size_t)master->executors;
+    self->seats.items = cue_try_alloc(&self->heap, self->seats.count * sizeof(seat_t));
+    if (self->seats.items == NULL) return cue_error_no_memory(error);
     self->exits = epoll_create1(EPOLL_CLOEXEC);
     if (self->exits < 0)
         return cue_error_set(error, CUE_ESYSTEM, "cannot watch processes: %s", strerror(errno));
+    if (!cue_guard(&self->passing, open_system, self)) return cue_error_no_memory(error);
+    if (self->breakdown.code != 0) return (*error = self->breakdown).code;
+
     int code = cue_inbox_open(&self->inbox, exchange, CUE_LAUNCHER, handle, self, error);
     if (code != 0) return code;
-    cue_loop_watch(&self->inbox.loop,
-                   (cue_watch_t){.fd = self->exits, .take = take_exit, .context = self});
-    return cue_loop_start(&self->inbox.loop, "launcher", error);
+    cue_loop_t *loop = &self->inbox.loop;
+    loop->rest = rest;
+    loop->context = self;
+    cue_loop_watch(loop, (cue_watch_t){.fd = self->exits, .take = leave_to_rest});
+    return cue_loop_start(loop, "launcher", error);
 }
 
 void cue_launcher_stop(cue_launcher_t *self) {
-    if (self->seats == NULL) return;
+    if (self->seats.items == NULL) return;
     cue_inbox_close(&self->inbox);
-    seat_t *end = self->seats + seat_count(self);
-    for (seat_t *seat = self->seats; seat < end; seat++)
-        if (seat->child.pid != 0) kill(seat->child.pid, SIGINT);
-    uint64_t deadline_us = cue_clock_us() + self->settings->kill_grace_us + EXIT_WAIT_US;
-    for (seat_t *seat = self->seats; seat < end; seat++) {
+    cue_error_t ending;
+    if (self->surveyor.pid != 0) cue_child_reap(&self->surveyor, &ending);
+    CUE_EACH(seat, &self->seats)
+        if (seat->state == SPAWNED) kill(seat->child.pid, self->system->finishing_signal);
+    uint64_t deadline_us = cue_clock_us() + (self->system->spawn != NULL
+                                                 ? self->app.settings->kill_grace_us + EXIT_WAIT_US
+                                                 : SWEEP_WAIT_US);
+    CUE_EACH(seat, &self->seats) {
         if (seat->child.pid == 0) continue;
-        cue_error_t ending;
         cue_child_await(&seat->child, deadline_us);
         cue_child_reap(&seat->child, &ending);
     }
+    deadline_us = cue_clock_us() + SWEEP_WAIT_US;
+    cue_guardian_dismiss(&self->guardian, self->any_accepted, deadline_us);
+    if (self->service.pid != 0) cue_child_part(&self->service, deadline_us);
     if (self->exits >= 0) close(self->exits);
+    cue_heap_clear(&self->passing);
     cue_heap_clear(&self->heap);
-    self->seats = NULL;
+    self->seats.items = NULL;
 }

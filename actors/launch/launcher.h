@@ -1,22 +1,25 @@
-/* Starts and stops the executors of a local-cluster master, as the backend asks. */
+/* Starts and stops executors as the backend asks, through the system that the master URL names. */
 #pragma once
 
-#include "config/settings.h"
+#include "launch/system.h"
 #include "live/inbox.h"
 
-/* The caller fills in the first four fields, which outlive it. It must not move once started. */
+/* The caller fills in the first four fields of `app`, which outlive it. It must not move once
+ * started. */
 typedef struct {
-    const cue_settings_t *settings;
-    const char *driver_endpoint;
-    const char *secret_key;
-    const char *scratch; /* each executor gets a folder in this one */
+    cue_application_t app;
 
+    const cue_system_t *system;
     cue_inbox_t inbox;
     int exits; /* an epoll descriptor */
-    cue_heap_t heap;
-    struct cue_launched *seats;
+    cue_heap_t heap, passing;
+    CUE_VECTOR(struct cue_launched) seats;
+    cue_child_t guardian, service, surveyor;
+    uint64_t changed_us, surveyed_us;
+    bool any_accepted;     /* submission */
+    cue_error_t breakdown; /* why nothing can be launched any more */
 } cue_launcher_t;
 
 int cue_launcher_start(cue_launcher_t *self, cue_exchange_t *exchange, cue_error_t *error);
-/* No executor is left after this. It may be all zeros. */
+/* No executor is left after this, or the manager has been told to end it. It may be all zeros. */
 void cue_launcher_stop(cue_launcher_t *self);

@@ -1,7 +1,9 @@
 #include "live/driver.h"
 
+#include "config/master.h"
 #include "config/sharing.h"
 #include "launch/launcher.h"
+#include "live/addresses.h"
 #include "live/bridge.h"
 #include "live/depot.h"
 #include "live/office.h"
@@ -29,11 +31,17 @@ typedef struct {
     cue_office_t offices[CUE_BACKEND + 1]; /* each actor is in one of these two */
     cue_bridge_t bridges[CUE_BACKEND + 1];
     cue_station_t station;
+    cue_endpoint_t dialled; /* by the executors that we launch */
     cue_launcher_t launcher;
 } driver_t;
 
 static cue_master_kind_t master_kind(const driver_t *self) {
     return self->client.settings->master.kind;
+}
+
+static bool launches(const driver_t *self) {
+    return master_kind(self) == CUE_MASTER_LOCAL_CLUSTER ||
+           cue_master_is_managed(&self->client.settings->master);
 }
 
 static bool hosts_elsewhere(const driver_t *self) {
@@ -62,17 +70,17 @@ static int open_exchange(driver_t *self, cue_error_t *error) {
         addresses |= CUE_MAILBOX(address);
     if (self->client.settings->listening) addresses |= CUE_MAILBOX(CUE_HISTORY);
     if (master_kind(self) == CUE_MASTER_LOCAL) addresses |= CUE_STATION_MAILBOXES;
-    if (master_kind(self) == CUE_MASTER_LOCAL_CLUSTER) addresses |= CUE_MAILBOX(CUE_LAUNCHER);
+    if (launches(self)) addresses |= CUE_MAILBOX(CUE_LAUNCHER);
     bool networked = master_kind(self) != CUE_MASTER_LOCAL || hosts_elsewhere(self);
     return cue_exchange_open(&self->exchange, addresses, networked, error);
 }
 
 static int serve_blocks(driver_t *self, cue_error_t *error) {
     const cue_settings_t *settings = self->client.settings;
-    const char *bound = settings->driver_bind_address != NULL ? settings->driver_bind_address
-                                                              : settings->master.host;
+    char bound[CUE_HOST_BYTES];
+    cue_driver_bind_host(settings, bound);
     const char *advertised = settings->driver_address != NULL ? settings->driver_address : "*";
-    if (master_kind(self) == CUE_MASTER_LOCAL_CLUSTER) bound = advertised = "127.0.0.1";
+    if (master_kind(self) == CUE_MASTER_LOCAL_CLUSTER) advertised = bound;
     self->gate = cue_gate_new(self->exchange.zmq, NULL, NULL, error);
     if (self->gate == NULL) return error->code;
     return cue_depot_serve(&self->depot, self->gate, bound, advertised, settings->driver_block_port,
@@ -158,12 +166,14 @@ static int start_executors(driver_t *self, cue_error_t *error) {
                                                         self->depot.io, &self->terms,
                                                         (uint32_t)settings->master.cores},
                                  NULL, error);
-    if (master_kind(self) != CUE_MASTER_LOCAL_CLUSTER) return 0;
-    const cue_endpoint_t *backend = cue_office_endpoint(settings, CUE_BACKEND) == NULL
-                                        ? &self->offices[CUE_BACKEND].executors.endpoint
-                                        : &self->bridges[CUE_BACKEND].listening;
-    self->launcher = (cue_launcher_t){settings, backend->text, self->executor_keys.secret_key,
-                                      self->depot.io->self.scratch};
+    if (!launches(self)) return 0;
+    if (cue_office_endpoint(settings, CUE_BACKEND) != NULL)
+        self->dialled = self->bridges[CUE_BACKEND].listening;
+    else if (cue_driver_dial_endpoint(settings, self->offices[CUE_BACKEND].executors.endpoint.text,
+                                      &self->dialled, error) != 0)
+        return error->code;
+    self->launcher.app = (cue_application_t){
+        settings, self->dialled.text, self->executor_keys.secret_key, self->depot.io->self.scratch};
     return cue_launcher_start(&self->launcher, &self->exchange, error);
 }
 

@@ -1,5 +1,7 @@
 #include "live/office.h"
 
+#include "live/addresses.h"
+
 cue_address_t cue_office_named(const char *name) {
     for (cue_address_t address = CUE_DAG; address <= CUE_BACKEND; address++)
         if (strcmp(cue_class_at(address)->name, name) == 0) return address;
@@ -37,12 +39,10 @@ static uint64_t rest(void *executors) { return cue_switchboard_rest(executors); 
 
 static int admit_executors(cue_office_t *self, const cue_settings_t *settings, cue_gate_t *gate,
                            const cue_keys_t *keys, cue_error_t *error) {
-    const cue_master_t *master = &settings->master;
-    const char *host = master->kind != CUE_MASTER_TCP          ? "127.0.0.1"
-                       : settings->driver_bind_address != NULL ? settings->driver_bind_address
-                                                               : master->host;
+    char host[CUE_HOST_BYTES];
+    cue_driver_bind_host(settings, host);
     cue_endpoint_t endpoint;
-    if (cue_endpoint_make(host, master->port, &endpoint, error) != 0) return error->code;
+    if (cue_endpoint_make(host, settings->master.port, &endpoint, error) != 0) return error->code;
     self->executors = (cue_switchboard_t){&self->actor, hear_executor, lose_executor, warn};
     self->actor.device = (cue_device_t){&self->executors, carry, rest};
     return cue_switchboard_open(&self->executors, &self->actor.loop, self->actor.exchange->zmq,

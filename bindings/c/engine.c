@@ -105,11 +105,11 @@ int cue_engine_parallelism(cue_engine_t *engine) {
     if (engine->settings.default_parallelism > 0) return engine->settings.default_parallelism;
     if (master->kind == CUE_MASTER_LOCAL) return master->cores;
     /* Executors that the URL promises count already, so that the answer does not race with them. */
-    if (master->executors > 0) return CUE_MAX(master->executors * master->cores, 2);
+    if (master->cores > 0) return CUE_MAX(master->executors * master->cores, 2);
     cue_engine_lock(engine);
     int cores = (int)CUE_MIN(engine->cores, INT32_MAX);
     cue_engine_unlock(engine);
-    return CUE_MAX(cores, 2);
+    return CUE_MAX(CUE_MAX(cores, master->executors), 2);
 }
 
 const char *cue_engine_folder(const cue_engine_t *engine) {

@@ -9,7 +9,7 @@ _stagecue() {
     if ((COMP_CWORD == 1)); then
         _stagecue_offer -W "--help --version $("$program" --help | awk '/^  [a-z]/ { print $1 }')"
     elif [[ $previous == --master ]]; then
-        _stagecue_offer -W "local local-cluster tcp"
+        _stagecue_offer -W "local local-cluster tcp ssh slurm k8s yarn"
     elif [[ $previous == --conf ]]; then
         _stagecue_offer -S = -W "$("$program" settings | grep -oE '\b(spark|stagecue)\.[A-Za-z.]*[a-z]')"
         compopt -o nospace 2>/dev/null

@@ -7,7 +7,8 @@
  *
  * 1. tasks hears of an executor's joining first and its loss last, once each.
  * 2. An executor speaks only for itself, and only in an executor's events.
- * 3. Every connection that is forgotten is sent GOODBYE, which also tells the runtime. */
+ * 3. Every connection that is forgotten is sent GOODBYE, which also tells the runtime.
+ * 4. tasks hears of no executor until enough have registered, or the wait for them is over. */
 #include "backend/backend.h"
 
 #include "backend/protocol.h"
@@ -24,6 +25,7 @@ typedef struct {
     link_state_t state;
     cue_seat_t *seat;     /* if we launched it */
     uint64_t deadline_us; /* for its next sign of life or, once closed, for the launcher's word */
+    cue_buffer_t joining; /* the news of it, while that is held back */
 } link_t;
 
 typedef struct {
@@ -38,6 +40,8 @@ typedef struct {
     CUE_VECTOR(const char *) functions; /* that every executor must have */
     cue_map_t links;
     cue_seats_t seats;
+    size_t held_back;
+    uint64_t gathering_until_us; /* 0 once that is over */
 } backend_t;
 
 static void *create(cue_heap_t *heap, const cue_settings_t *settings) {
@@ -47,6 +51,33 @@ static void *create(cue_heap_t *heap, const cue_settings_t *settings) {
     return self;
 }
 
+static double executors_awaited(const backend_t *self) {
+    const cue_settings_t *settings = self->settings;
+    return settings->min_registered_ratio * (settings->master.kind == CUE_MASTER_TCP
+                                                 ? settings->executor_instances
+                                                 : settings->master.executors);
+}
+
+static void announce(backend_t *self, link_t *link) {
+    if (link->joining.count == 0) return;
+    cue_append(self->heap, cue_outbox_frame(self->outbox, CUE_TASKS),
+               cue_buffer_bytes(&link->joining));
+    CUE_VECTOR_FREE(&link->joining);
+    self->held_back--;
+}
+
+/* Nobody waits for a seat that has been given up. */
+static void end_gathering_if_due(backend_t *self) {
+    if (self->gathering_until_us == 0) return;
+    if (self->now_us < self->gathering_until_us &&
+        (double)(self->held_back + self->seats.abandoned) < executors_awaited(self)) {
+        cue_wake_at(self->outbox, self->gathering_until_us);
+        return;
+    }
+    self->gathering_until_us = 0;
+    CUE_EACH_VALUE(link_t, link, &self->links) announce(self, link);
+}
+
 static void open_up(backend_t *self, const cue_ev_backend_open_t *open) {
     if (self->open) return;
     self->open = true;
@@ -54,6 +85,8 @@ static void open_up(backend_t *self, const cue_ev_backend_open_t *open) {
     CUE_EACH(name, &open->functions)
         CUE_PUSH(self->heap, &self->functions, cue_copy_text(self->heap, *name));
     cue_seats_open(&self->seats, self->now_us, self->outbox);
+    self->gathering_until_us = self->now_us + self->settings->max_registered_wait_us;
+    end_gathering_if_due(self);
 }
 
 static bool is_local(const backend_t *self) {
@@ -82,10 +115,13 @@ static void say_goodbye(backend_t *self, uint32_t executor, const char *reason, 
 }
 
 static void forget(backend_t *self, link_t *link, const char *reason, bool blames_app) {
-    if (link->state != GREETED)
+    if (link->joining.count > 0)
+        self->held_back--;
+    else if (link->state != GREETED)
         CUE_SEND(self->outbox, CUE_TASKS, executor_lost, link->executor, blames_app, reason);
     say_goodbye(self, link->executor, reason, false);
     if (link->seat != NULL) cue_seats_evict(&self->seats, link->seat, reason, self->outbox);
+    CUE_VECTOR_FREE(&link->joining);
     cue_free(cue_map_remove(&self->links, link->executor));
 }
 
@@ -134,9 +170,12 @@ static void join(backend_t *self, link_t *link, const cue_ev_enrol_t *enrol) {
         CUE_PUSH(self->heap, &resources,
                  (cue_resource_t){resource->name, (uint32_t)resource->addresses.count});
     CUE_SEND(self->outbox, CUE_EXECUTOR_BASE + link->executor, welcome, link->executor);
-    CUE_SEND(self->outbox, CUE_TASKS, executor_joined, .peer = peer, .rack = enrol->rack,
+    CUE_PACK(self->heap, &link->joining, executor_joined, .peer = peer, .rack = enrol->rack,
              .cores = enrol->cores, .resources = CUE_AS_LIST(&resources));
     CUE_VECTOR_FREE(&resources);
+    self->held_back++;
+    if (self->gathering_until_us == 0) announce(self, link);
+    end_gathering_if_due(self);
 }
 
 /* Whom an event for tasks says that it is from; 0 if it is no such event. */
@@ -173,7 +212,7 @@ static void hear_executor(backend_t *self, uint32_t executor, const cue_event_t 
     if (event->type == CUE_EV_HEARTBEAT && event->heartbeat.running.count == 0) {
         cue_forward(self->outbox, event->from, event); /* The echo is the driver's heartbeat. */
     } else if (link->state == JOINED && author_of(event) == executor) {
-        cue_forward(self->outbox, CUE_TASKS, event);
+        if (link->joining.count == 0) cue_forward(self->outbox, CUE_TASKS, event);
         if (link->seat != NULL && event->type == CUE_EV_TASK_ENDED &&
             event->task_ended.report.outcome == CUE_SUCCEEDED)
             link->seat->launches_in_vain = 0;
@@ -207,6 +246,7 @@ static void note_exit(backend_t *self, const cue_ev_executor_exited_t *exited) {
         forget(self, link, exited->reason, true);
     }
     cue_seats_vacate(&self->seats, seat, exited->reason, self->now_us, self->outbox);
+    end_gathering_if_due(self);
 }
 
 static void tick(backend_t *self) {
@@ -225,6 +265,7 @@ static void tick(backend_t *self) {
     }
     CUE_VECTOR_FREE(&overdue);
     cue_seats_tick(&self->seats, self->now_us, self->outbox);
+    end_gathering_if_due(self);
 }
 
 bool cue_backend_has_joined(const void *backend, uint32_t executor) {

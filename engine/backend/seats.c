@@ -1,15 +1,26 @@
 #include "backend/seats.h"
 
+#include "config/master.h"
 #include "history/notify.h"
 
 /* An executor that never registered is likely to fail again, so there is no hurry. */
 enum { RESTART_PAUSE_US = 100 * 1000 };
+/* A manager is not asked often for what it has refused. */
+enum { MOST_FALSE_STARTS = 3 };
+
+static bool is_managed(const cue_seats_t *self) {
+    return cue_master_is_managed(&self->settings->master);
+}
 
 static void fill(cue_seats_t *self, cue_seat_t *seat, uint64_t now_us, cue_outbox_t *outbox) {
     seat->state = CUE_STARTING;
     seat->launch = ++self->launches;
     seat->launches_in_vain++;
-    seat->deadline_us = now_us + self->settings->network_timeout_us;
+    if (!is_managed(self))
+        seat->due_us = now_us + self->settings->network_timeout_us;
+    else if (seat->false_starts == 0)
+        seat->due_us = now_us + self->settings->start_timeout_us;
+    seat->deadline_us = seat->due_us;
     cue_wake_at(outbox, seat->deadline_us);
     CUE_SEND(outbox, CUE_LAUNCHER, executor_start, seat->launch,
              (uint32_t)(seat - self->seats.items));
@@ -43,28 +54,60 @@ void cue_seats_evict(cue_seats_t *self, cue_seat_t *seat, const char *reason,
     CUE_SEND(outbox, CUE_LAUNCHER, executor_stop, seat->launch);
 }
 
-static void abandon(cue_seats_t *self, cue_seat_t *seat, const char *reason, uint64_t now_us,
+/* Why the seat is not to be filled again, or NULL. */
+static char *explain_abandoning(cue_seats_t *self, const cue_seat_t *seat, const char *reason,
+                                uint64_t now_us) {
+    if (is_managed(self) && seat->false_starts > 0 && now_us >= seat->due_us)
+        return cue_format(self->heap,
+                          "an executor did not start within %g s "
+                          "(stagecue.executor.startTimeout): %s",
+                          (double)self->settings->start_timeout_us / 1e6, reason);
+    if (is_managed(self) && seat->false_starts >= MOST_FALSE_STARTS)
+        return cue_format(self->heap, "an executor failed to start %d times; the last time, %s",
+                          seat->false_starts, reason);
+    if (seat->launches_in_vain <= self->settings->max_executor_retries) return NULL;
+    return cue_format(self->heap,
+                      "an executor was launched %d times in vain, and is not replaced "
+                      "again (spark.deploy.maxExecutorRetries); the last time, %s",
+                      seat->launches_in_vain, reason);
+}
+
+static void abandon(cue_seats_t *self, cue_seat_t *seat, const char *message, uint64_t now_us,
                     cue_outbox_t *outbox) {
     seat->state = CUE_ABANDONED;
     seat->deadline_us = CUE_NEVER;
-    char *message = cue_format(self->heap,
-                               "an executor was launched %d times in vain, and is not replaced "
-                               "again (spark.deploy.maxExecutorRetries); the last time, %s",
-                               seat->launches_in_vain, reason);
     if (++self->abandoned == self->seats.count)
         CUE_SEND(outbox, CUE_TASKS, no_executors, message);
     else
         CUE_NOTIFY(outbox, self->settings, CUE_WARNING, .time_us = now_us, .message = message);
-    cue_free(message);
+}
+
+/* Ours is the better account of a local process. A manager may know more, such as a memory limit.
+ */
+static char *full_reason(cue_seats_t *self, const cue_seat_t *seat, const char *reason) {
+    if (seat->ending == NULL || (is_managed(self) && seat->executor == 0))
+        return cue_copy_text(self->heap, reason);
+    return is_managed(self) ? cue_format(self->heap, "%s; %s", seat->ending, reason)
+                            : cue_copy_text(self->heap, seat->ending);
 }
 
 void cue_seats_vacate(cue_seats_t *self, cue_seat_t *seat, const char *reason, uint64_t now_us,
                       cue_outbox_t *outbox) {
-    seat->deadline_us = now_us + (seat->state == CUE_TAKEN ? 0 : RESTART_PAUSE_US);
+    bool was_taken = seat->state == CUE_TAKEN;
+    seat->false_starts = was_taken ? 0 : seat->false_starts + 1;
+    char *account = full_reason(self, seat, reason);
+    char *message = explain_abandoning(self, seat, account, now_us);
+    seat->deadline_us = now_us + (was_taken ? 0 : RESTART_PAUSE_US);
     seat->state = CUE_VACANT;
     seat->launch = seat->executor = 0;
-    if (seat->launches_in_vain > self->settings->max_executor_retries)
-        abandon(self, seat, seat->ending != NULL ? seat->ending : reason, now_us, outbox);
+    if (message != NULL) {
+        abandon(self, seat, message, now_us, outbox);
+    } else if (is_managed(self) && was_taken) {
+        message = cue_format(self->heap, "an executor is being replaced: %s", account);
+        CUE_NOTIFY(outbox, self->settings, CUE_WARNING, .time_us = now_us, .message = message);
+    }
+    cue_free(message);
+    cue_free(account);
     cue_free(seat->ending);
     seat->ending = NULL;
     cue_wake_at(outbox, seat->deadline_us);

@@ -1,5 +1,6 @@
 #include "config/master.h"
 
+#include "base/vector.h"
 #include "config/values.h"
 #include <string.h>
 
@@ -69,6 +70,37 @@ static bool take_address(cue_span_t *rest, cue_heap_t *heap, cue_master_t *maste
     return cue_span_take(rest, ":") && take_number(rest, 0, UINT16_MAX, &master->port);
 }
 
+bool cue_login_take(cue_span_t *rest, cue_heap_t *heap, cue_login_t *login) {
+    *login = (cue_login_t){0};
+    cue_span_t after_user = *rest, user = cue_span_take_while(&after_user, HOST_CHARACTERS), host;
+    if (user.at < user.end && *user.at != '-' && cue_span_take(&after_user, "@")) {
+        login->user = cue_span_copy(heap, user);
+        *rest = after_user;
+    }
+    if (!take_host(rest, &host) || cue_span_size(host) > LONGEST_HOST || strchr("-*", *host.at))
+        return false;
+    login->host = cue_span_copy(heap, host);
+    return !cue_span_take(rest, ":") || take_number(rest, 1, UINT16_MAX, &login->port);
+}
+
+static bool take_logins(cue_span_t *rest, cue_heap_t *heap, cue_master_t *master) {
+    CUE_VECTOR(cue_login_t) logins = {0};
+    for (cue_login_t login; logins.count == 0 ? rest->at < rest->end : take_comma(rest);) {
+        if (!cue_login_take(rest, heap, &login)) return false;
+        CUE_PUSH(heap, &logins, login);
+    }
+    *master = (cue_master_t){.kind = CUE_MASTER_SSH, .logins = CUE_AS_LIST(&logins)};
+    return true;
+}
+
+static bool take_place(cue_span_t *rest, cue_master_kind_t kind, cue_heap_t *heap,
+                       cue_master_t *master) {
+    cue_span_t place = cue_span_take_until(rest, " \t\r\n");
+    *master =
+        (cue_master_t){kind, .place = place.at < place.end ? cue_span_copy(heap, place) : NULL};
+    return kind != CUE_MASTER_YARN || master->place == NULL;
+}
+
 int cue_master_parse(const char *url, int cpus, cue_heap_t *heap, cue_master_t *master,
                      int *max_failures, cue_error_t *error) {
     cue_span_t rest = cue_span_of(url);
@@ -81,10 +113,20 @@ int cue_master_parse(const char *url, int cpus, cue_heap_t *heap, cue_master_t *
         good = take_cluster(&rest, CUE_MASTER_SIM, master);
     else if (cue_span_take(&rest, "tcp://"))
         good = take_address(&rest, heap, master);
+    else if (cue_span_take(&rest, "ssh://"))
+        good = take_logins(&rest, heap, master);
+    else if (cue_span_take(&rest, "slurm://"))
+        good = take_place(&rest, CUE_MASTER_SLURM, heap, master);
+    else if (cue_span_take(&rest, "k8s://"))
+        good = take_place(&rest, CUE_MASTER_KUBERNETES, heap, master);
+    else if (cue_span_take(&rest, "yarn"))
+        good = take_place(&rest, CUE_MASTER_YARN, heap, master);
     if (good && rest.at == rest.end) return 0;
-    return cue_error_set(error, CUE_EUSAGE,
-                         "spark.master is '%.300s', but a master URL must be local, local[N], "
-                         "local[*], local[N,F], local-cluster[W,C,M], sim[W,C] or tcp://HOST:PORT "
-                         "(N and C from 1 to %d, W from 1 to %d, F and M from 1, PORT up to %d)",
-                         url, CUE_MASTER_MAX_CORES, CUE_MASTER_MAX_EXECUTORS, UINT16_MAX);
+    return cue_error_set(
+        error, CUE_EUSAGE,
+        "spark.master is '%.300s', but a master URL must be local, local[N], "
+        "local[*], local[N,F], local-cluster[W,C,M], sim[W,C], tcp://HOST:PORT, "
+        "ssh://[USER@]HOST[:PORT],..., slurm://[PARTITION], k8s://[CONTEXT] or yarn "
+        "(N and C from 1 to %d, W from 1 to %d, F and M from 1, PORT up to %d)",
+        url, CUE_MASTER_MAX_CORES, CUE_MASTER_MAX_EXECUTORS, UINT16_MAX);
 }

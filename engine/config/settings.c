@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "config/hardware.h"
+#include "config/managed.h"
 #include "config/master.h"
 #include "config/pools.h"
 #include "config/references.h"
@@ -21,11 +22,16 @@ typedef struct {
     int code;
 } resolver_t;
 
+const char *cue_settings_given(const cue_settings_t *settings, const char *key) {
+    CUE_EACH(property, &settings->given)
+        if (strcmp(property->key, key) == 0) return property->value;
+    return NULL;
+}
+
 /* The value that a setting took, as text. */
 static const char *shown(const resolver_t *self, const char *key) {
-    CUE_EACH(property, &self->settings->given)
-        if (strcmp(property->key, key) == 0) return property->value;
-    return cue_setting_find(key)->fallback;
+    const char *given = cue_settings_given(self->settings, key);
+    return given != NULL ? given : cue_setting_find(key)->fallback;
 }
 
 /* Keeps the last pair for each key, with its references replaced. */
@@ -122,7 +128,8 @@ static int take_master(resolver_t *self) {
                  "spark.task.maxFailures has no effect under the master %s; "
                  "local[%d,%d] would give a task that many attempts",
                  settings->master_url, settings->master.cores, asked_failures);
-    return 0;
+    if (!cue_master_is_managed(&settings->master)) return 0;
+    return cue_managed_resolve(settings, &self->world, self->heap, self->error);
 }
 
 static int check_cores(resolver_t *self) {
@@ -134,7 +141,10 @@ static int check_cores(resolver_t *self) {
                          "spark.task.cpus is %d, but must be at most the cores of an executor, "
                          "which %s sets to %d",
                          settings->task_cpus,
-                         from_master ? settings->master_url : "spark.executor.cores", cores);
+                         from_master && !cue_master_is_managed(&settings->master)
+                             ? settings->master_url
+                             : "spark.executor.cores",
+                         cores);
 }
 
 static int take_resources(resolver_t *self) {

@@ -10,16 +10,31 @@ typedef enum {
     CUE_MASTER_LOCAL,
     CUE_MASTER_LOCAL_CLUSTER,
     CUE_MASTER_TCP,
-    CUE_MASTER_SIM
+    CUE_MASTER_SIM,
+    CUE_MASTER_SSH,
+    CUE_MASTER_SLURM,
+    CUE_MASTER_KUBERNETES,
+    CUE_MASTER_YARN
 } cue_master_kind_t;
+
+typedef struct {
+    const char *user; /* or NULL */
+    const char *host;
+    int port; /* or 0 */
+} cue_login_t;
 
 typedef struct {
     cue_master_kind_t kind;
     int executors;    /* 1 for local; 0 for tcp */
-    int cores;        /* of each; 0 for tcp */
-    int memory_mib;   /* of each, for local-cluster */
+    int cores;        /* of each; 0 where each has all of its machine's */
+    int memory_mib;   /* of each that we launch */
     const char *host; /* for tcp; an IPv6 address has no brackets */
     int port;
+    const char *place; /* the partition, or the context or API server; or NULL */
+    struct {
+        const cue_login_t *items;
+        size_t count;
+    } logins; /* for ssh */
 } cue_master_t;
 
 typedef struct {
@@ -58,6 +73,9 @@ struct cue_settings {
     bool listening; /* whether history wants notices, and which */
     cue_detail_t detail;
 };
+
+/* The value that a key was set to, or NULL. */
+const char *cue_settings_given(const cue_settings_t *settings, const char *key);
 
 /* What resolving needs from the world, which this layer may not touch. Any function may be NULL;
  * without read_file, the files that settings name are left unread. */

@@ -72,5 +72,6 @@ int cue_work_as_executor(const cue_ev_be_executor_t *role, const cue_functions_t
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     signal(SIGINT, SIG_DFL);
-    return line >= 0 ? work_for_launcher(role, functions, line) : work_by_hand(role, functions);
+    return role->launch != 0 ? work_for_launcher(role, functions, line)
+                             : work_by_hand(role, functions);
 }

@@ -152,7 +152,7 @@ bool cue_stint_join(cue_stint_t *self) {
         return false;
     self->terms.settings.given = self->settings.given; /* for its process slots */
     if (watch_for_the_end(self, error) != 0 || open_depot(self, error) != 0) return false;
-    if (self->line >= 0) cue_worker_take_stderr();
+    if (self->role->launch != 0) cue_worker_take_stderr();
     return cue_station_start(&self->station, &self->exchange,
                              &(cue_slots_options_t){&self->settings, self->functions,
                                                     self->depot.io, &self->terms,

@@ -3,11 +3,13 @@
 #include "base/frame.h"
 #include "launch/child.h"
 #include "live/scratch.h"
+#include "live/worker/ticket.h"
 #include "runtime.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -50,7 +52,18 @@ static int take_role(cue_line_reader_t *line, cue_arena_t *arena,
     return EXIT_FAILURE;
 }
 
+static int take_ticket(cue_heap_t *heap, const cue_functions_t *functions) {
+    cue_ev_be_executor_t role;
+    if (cue_ticket_read(CUE_TICKET_FD, heap, &role))
+        return cue_work_as_executor(&role, functions, -1);
+    cue_worker_say("this executor got no ticket: what started it must pass descriptor %d on",
+                   CUE_TICKET_FD);
+    return EXIT_FAILURE;
+}
+
 int cue_runtime_work(const cue_functions_t *functions) {
+    const char *how = getenv(CUE_WORKER_VARIABLE);
+    bool by_ticket = how != NULL && strcmp(how, CUE_BY_TICKET) == 0;
     /* What its tasks start in turn are no workers. */
     unsetenv(CUE_WORKER_VARIABLE);
     fcntl(CUE_LINE_FD, F_SETFD, FD_CLOEXEC);
@@ -58,7 +71,9 @@ int cue_runtime_work(const cue_functions_t *functions) {
 
     cue_heap_t heap = {0};
     cue_arena_t arena = {.heap = &heap};
-    int status = take_role(&(cue_line_reader_t){CUE_LINE_FD, -1, &heap}, &arena, functions);
+    int status = by_ticket
+                     ? take_ticket(&heap, functions)
+                     : take_role(&(cue_line_reader_t){CUE_LINE_FD, -1, &heap}, &arena, functions);
     cue_heap_clear(&heap);
     return status;
 }

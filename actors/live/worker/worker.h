@@ -5,7 +5,7 @@
 #include "events.h"
 #include "launch/line.h"
 
-/* `line` is the socket to the launcher, or -1 for an executor that was started by hand. */
+/* `line` is the socket to the launcher, or -1 if there is none on this host. */
 int cue_work_as_executor(const cue_ev_be_executor_t *role, const cue_functions_t *functions,
                          int line);
 int cue_work_as_slot(const cue_ev_be_slot_t *role, const cue_functions_t *functions,

@@ -17,7 +17,7 @@ LEAST_MEMORY_BYTES = 64 << 10
 _NOT_FOR_THE_ENGINE = re.compile(
     r"spark\.(python\.|pyspark\.|sql\.|executorEnv\.|task\.resource\.|submit\.|rdd\.|ui\.|kryo"
     r"|serializer|home$|files$|archives$|app\.(id|startTime)$|log\.level$|jars"
-    r"|(driver|executor)\.(memory|extra))"
+    r"|(driver|executor)\.(memory.|extra))"
 )
 
 

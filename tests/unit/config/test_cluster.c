@@ -61,3 +61,38 @@ Test(cluster, a_bad_topology_file_is_refused_with_its_line) {
     world_put_file("racks", "n1 /r1\nn1 /r2\n");
     REFUSES("racks:2: host n1 is already in rack /r1", WITH_RACKS);
 }
+
+Test(cluster, a_managed_master_takes_its_sizes_from_sparks_keys) {
+    ACCEPTS("spark.master=ssh://one, me@[::1]:2222,one");
+    cr_assert(got->master.executors == 3 && got->master.cores == 0);
+    const cue_login_t *second = &got->master.logins.items[1];
+    cr_assert(!strcmp(second->user, "me") && !strcmp(second->host, "::1") && second->port == 2222);
+    ACCEPTS("spark.master=slurm://gpu", "spark.executor.memory=4g", "spark.executor.instances=9");
+    cr_assert_str_eq(got->master.place, "gpu");
+    cr_assert(got->master.executors == 9 && got->master.cores == 1);
+    cr_assert(got->master.memory_mib == 4096 && got->min_registered_ratio == 0);
+    ACCEPTS("spark.master=yarn");
+    cr_assert(got->master.executors == 2 && got->min_registered_ratio == 0.8);
+    REFUSES("needs spark.kubernetes.container.image", "spark.master=k8s://");
+    REFUSES("instances must be at most", "spark.master=yarn", "spark.executor.instances=100001");
+}
+
+Test(cluster, no_host_can_pass_for_an_option_or_for_shell_code) {
+    const char *bad[] = {"-oProxyCommand", "-l@h", "a;b", "$(a)", "a b", "*", "a,", "a:0", "@a"};
+    for (size_t i = 0; i < CUE_LENGTH(bad); i++)
+        REFUSES("must be local", cue_format(&world.heap, "spark.master=ssh://%s", bad[i]));
+}
+
+#define WITH_HOSTS "spark.master=ssh://", "stagecue.ssh.hostsFile=hosts"
+
+Test(cluster, a_hosts_file_stands_for_a_master_url) {
+    world_put_file("hosts", "\xEF\xBB\xBFn1\r\n\r\n# spare\r\n me@n2:22\t# new\r\nn1");
+    ACCEPTS(WITH_HOSTS);
+    cr_assert_eq(got->master.executors, 3);
+    cr_assert_str_eq(cue_settings_given(got, "spark.master"), "ssh://n1,me@n2:22,n1");
+    world_put_file("hosts", "n1\nn2 slots=4\n");
+    REFUSES("hosts:2: a line must be one [USER@]HOST[:PORT], not 'n2 slots=4'", WITH_HOSTS);
+    world_put_file("hosts", "# none\n");
+    REFUSES("hosts names no host", WITH_HOSTS);
+    REFUSES("name the hosts either", "spark.master=ssh://");
+}

@@ -96,10 +96,11 @@ Test(settings, a_near_miss_of_another_key_draws_a_warning) {
 }
 
 Test(settings, other_keys_are_listed_once_in_one_warning) {
-    ACCEPTS("spark.executor.memory=1g", "spark.driver.cores=2", "spark.executor.memory=2g",
+    ACCEPTS("spark.memory.fraction=1g", "spark.driver.supervise=2", "spark.memory.fraction=2g",
             "spark.app.id=7", "spark.task.cpus=1");
-    cr_assert_str_eq(world.warnings, "these settings have no effect in stagecue: "
-                                     "spark.driver.cores, spark.executor.memory, spark.app.id\n");
+    cr_assert_str_eq(world.warnings,
+                     "these settings have no effect in stagecue: "
+                     "spark.driver.supervise, spark.memory.fraction, spark.app.id\n");
 }
 
 Test(settings, exclusion_must_leave_an_attempt_for_another_host) {

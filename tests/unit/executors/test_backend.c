@@ -10,11 +10,15 @@ static void open_up(void) {
     tell(CUE_RUNTIME, CUE_EVENT(backend_open, .functions = {FUNCTIONS, 1}));
 }
 
-static void join(uint32_t executor, uint32_t launch) {
+static void enrol(uint32_t executor, uint32_t launch) {
     cue_protocol_t protocol = cue_protocol();
     tell(EXECUTOR(executor), CUE_EVENT(hello, protocol.text, {FUNCTIONS, 1}, launch));
     EXPECT_SENT("TERMS");
     tell(EXECUTOR(executor), CUE_EVENT(enrol, .cores = 2));
+}
+
+static void join(uint32_t executor, uint32_t launch) {
+    enrol(executor, launch);
     EXPECT_SENT("tasks EXECUTOR_JOINED");
 }
 
@@ -84,4 +88,45 @@ Test(backend, launches_in_vain_are_bounded_and_end_with_the_last_reason) {
     EXPECT_SENT("no such file");
     pass_ms(1000000);
     cr_expect_str_empty(sent());
+}
+
+Test(backend, tasks_hears_of_no_executor_until_enough_have_registered) {
+    PROBE(cue_backend_class, "spark.master", "yarn", "spark.executor.instances", "3",
+          "spark.scheduler.minRegisteredResourcesRatio", "0.6");
+    open_up();
+    enrol(1, 1);
+    EXPECT_SENT("WELCOME");
+    EXPECT_NOT_SENT("tasks");
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 1, "preempted"));
+    EXPECT_NOT_SENT("tasks");
+    enrol(2, 2);
+    EXPECT_NOT_SENT("tasks");
+    join(3, 3);
+    cr_expect(strstr(strstr(sent(), "EXECUTOR_JOINED") + 1, "EXECUTOR_JOINED"), "both at once");
+    join(4, 4);
+}
+
+Test(backend, the_wait_for_enough_executors_has_an_end) {
+    PROBE(cue_backend_class, "spark.master", "yarn");
+    open_up();
+    enrol(1, 1);
+    pass_ms(29999);
+    EXPECT_NOT_SENT("tasks");
+    pass_ms(1);
+    EXPECT_SENT("tasks EXECUTOR_JOINED");
+}
+
+Test(backend, the_start_timeout_covers_all_of_a_seats_tries_and_quotes_the_manager) {
+    PROBE(cue_backend_class, "spark.master", "slurm://", "spark.executor.instances", "1");
+    open_up();
+    pass_ms(500000);
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 1, "NODE_FAIL"));
+    pass_ms(99999);
+    EXPECT_SENT("EXECUTOR_START(launch=2)");
+    EXPECT_NOT_SENT("EXECUTOR_STOP");
+    pass_ms(1);
+    EXPECT_SENT("EXECUTOR_STOP(launch=2)");
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 2, "PENDING Priority"));
+    EXPECT_SENT("NO_EXECUTORS");
+    EXPECT_SENT("within 600 s (stagecue.executor.startTimeout): PENDING Priority");
 }

@@ -1,0 +1,91 @@
+"""Error paths, with shell scripts in place of the managers' clients. These show nothing about the
+managers themselves."""
+
+import json
+import os
+import signal
+import unittest
+
+import managers
+from cluster import DRIVER, STAGECUE, until
+
+NASTY = "a'b\"c $(touch x) `touch x` \\ ;*"
+
+
+class Fakes(managers.ClusterTest):
+    def fake(self, name, body="true"):
+        """It leaves its arguments in NAME.calls, a line each."""
+        calls = self.folder / f"{name}.calls"
+        calls.touch()
+        managers.write_program(
+            self.folder / name, f"cd {self.folder}; printf '%s\\n' \"$@\" >>{calls}\n{body}"
+        )
+        return calls
+
+    def start(self, master, settings=None):
+        settings = {"spark.driver.host": "127.0.0.1", **(settings or {})}
+        path = f"PATH={self.folder}:{os.environ['PATH']}"
+        return self.driver(master, settings, prefix=("env", "-C", self.folder, path))
+
+    def fake_slurm(self, sbatch="echo 7", squeue="echo 1 PENDING; echo 2 PENDING"):
+        return self.fake("sbatch", sbatch), self.fake("squeue", squeue), self.fake("scancel")
+
+    def test_a_refusal_is_asked_for_three_times_and_then_quoted(self):
+        sbatch, _, _ = self.fake_slurm("echo no such account >&2; exit 1")
+        driver = self.start("slurm://", {"spark.executor.instances": 1})
+        self.assert_fails(driver.start_job(), "failed to start 3 times.*no such account")
+        self.assertEqual(sbatch.read_text().count("--parsable"), 3)
+
+    def test_a_manager_that_cannot_be_asked_is_quoted_when_time_is_up(self):
+        _, _, scancel = self.fake_slurm(squeue="echo controller is down >&2; exit 1")
+        driver = self.start("slurm://", {"stagecue.executor.startTimeout": "1s"})
+        self.assert_fails(driver.start_job(), "did not start within 1 s.*controller is down")
+        self.assertEqual(scancel.read_text(), "7\n7\n")
+
+    def test_the_sweep_after_a_killed_driver_waits_for_a_slow_submission(self):
+        hold = "touch began; until [ -e go ]; do sleep 0.02; done; echo submitted >>scancel.calls"
+        _, _, scancel = self.fake_slurm(hold)
+        driver = self.start("slurm://", {"spark.executor.instances": 1})
+        until((self.folder / "began").exists, "sbatch")
+        os.killpg(driver.pid, signal.SIGKILL)
+        driver.wait()
+        (self.folder / "go").touch()
+        until(lambda: "--user" in scancel.read_text(), "the sweep")
+        self.assertRegex(scancel.read_text(), "^submitted\n--name=stagecue-[0-9a-f]{12}\n")
+        self.assertEqual(list(self.scratch.iterdir()), [])
+
+    def test_a_host_that_hangs_holds_up_no_other_and_text_stays_text(self):
+        ssh = self.fake("ssh", 'case "$*" in *slow*) exec cat >script;; esac; env >env; exec sh')
+        scratch = self.scratch / NASTY
+        settings = {"spark.local.dir": scratch, "spark.executor.cores": 1, "spark.app.name": NASTY}
+        driver = self.start("ssh://slow,quick", {**settings, "stagecue.task.killGrace": 0})
+        self.assert_right(driver.start_job())
+        self.assertEqual(len(list(scratch.iterdir())), 2)
+        self.assertFalse((self.folder / "x").exists())
+        key = managers.key_in(until((self.folder / "script").read_text, "the script"))
+        self.assertEqual(len(key), 40)
+        public = [ssh.read_text(), (self.folder / "env").read_text(), *managers.command_lines()]
+        self.assertNotIn(key, "".join(public))
+
+    def test_text_stays_text_in_a_pod(self):
+        self.fake("kubectl", 'case "$*" in *create*) cat >draft; mv draft made;; esac')
+        self.start(
+            "k8s://", {"spark.executor.instances": 1, "spark.kubernetes.container.image": NASTY}
+        )
+        until((self.folder / "made").exists, "kubectl")
+        text = (self.folder / "made").read_text()
+        pod = json.loads(text[json.JSONDecoder().raw_decode(text)[1] :])
+        self.assertEqual(pod["spec"]["containers"][0]["image"], NASTY)
+
+    def test_a_yarn_client_that_does_not_work_is_quoted(self):
+        self.fake("yarn", "echo JAVA_HOME is not set >&2; exit 1")
+        self.assert_fails(self.start("yarn").start_job(), "JAVA_HOME is not set")
+
+    def test_submit_says_which_masters_it_takes(self):
+        refused = self.spawn(STAGECUE, "submit", "--master", "local", "--", DRIVER)
+        self.assertEqual(refused.status(), 2)
+        self.assertIn("yarn or slurm://", refused.said())
+
+
+if __name__ == "__main__":
+    unittest.main()
