@@ -77,13 +77,15 @@ static void announce(injector_t *self, const cue_fault_t *fault, uint32_t execut
 
 /* ---- Faults of executors ---- */
 
-static void wipe(injector_t *self, uint32_t executor) {
-    CUE_SEND(self->outbox, CUE_TASKS, spare_attempt, 0);
+/* A loss that dag finds only later takes the executor's newer output too, which may be
+ * indeterminate and fail a correct job. So a seed's losses are told at once. */
+static void wipe(injector_t *self, const cue_fault_t *fault, uint32_t executor) {
+    CUE_SEND(self->outbox, CUE_TASKS, spare_attempt, fault->number == 0 ? executor : 0);
     CUE_SEND(self->outbox, CUE_EXECUTOR_BASE + executor, blocks_wipe, 0);
 }
 
-static void kill_executor(injector_t *self, uint32_t executor) {
-    wipe(self, executor);
+static void kill_executor(injector_t *self, const cue_fault_t *fault, uint32_t executor) {
+    wipe(self, fault, executor);
     if (self->settings->master.kind == CUE_MASTER_LOCAL) {
         self->doomed_below = self->next_task;
         return;
@@ -128,8 +130,8 @@ static bool strike_executor(injector_t *self, const stage_t *stage, const cue_fa
                         "%s executor %" PRIu32 ", with %" PRIu32 " of the %" PRIu32
                         " tasks of stage %" PRIu64 " done",
                         DEEDS[fault->kind], executor, stage->done, stage->tasks, stage->id));
-    if (fault->kind == CUE_FAULT_KILL) kill_executor(self, executor);
-    if (fault->kind == CUE_FAULT_WIPE) wipe(self, executor);
+    if (fault->kind == CUE_FAULT_KILL) kill_executor(self, fault, executor);
+    if (fault->kind == CUE_FAULT_WIPE) wipe(self, fault, executor);
     if (fault->kind == CUE_FAULT_STALL) stall_executor(self, executor, fault->stall_us);
     return true;
 }

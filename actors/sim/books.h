@@ -65,7 +65,7 @@ struct cue_referee {
     cue_coverage_t coverage;
     char objection[600];
     cue_map_t hosts, executors, stages, sets, tasks, jobs;
-    uint64_t now_us, steps;
+    uint64_t now_us, steps, failures;
     uint64_t faults, hazards;                /* the first counts those of a fault plan too */
     uint64_t rested_us, idleness_checked_us; /* of tasks */
     bool met_indeterminate, out_of_executors;

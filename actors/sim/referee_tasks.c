@@ -59,10 +59,7 @@ static void hear_join(cue_referee_t *self, const cue_ev_executor_joined_t *joine
 static void hear_exclusion(cue_referee_t *self, const cue_ev_exclude_t *exclude) {
     uint64_t until_us = self->now_us + exclude->for_us;
     CUE_REACHED(self, EXECUTOR_EXCLUDED, 1);
-    CUE_RULE(self,
-             self->faults + self->coverage.paths[CUE_PATH_TASK_TIMED_OUT] +
-                     self->coverage.paths[CUE_PATH_FETCH_FAILED] >
-                 0,
+    CUE_RULE(self, self->failures + self->coverage.paths[CUE_PATH_FETCH_FAILED] > 0,
              "%s was excluded with no failure to cause it", exclude->host);
     if (exclude->executor != 0)
         CUE_BOOKED(self, executor, exclude->executor)->excluded_until_us = until_us;
@@ -142,6 +139,7 @@ static void check_launch(cue_referee_t *self, const cue_ev_launch_t *launch) {
 static void count_failure(cue_referee_t *self, const cue_books_task_t *task) {
     cue_books_set_t *set = task->set;
     cue_books_host_t *host = CUE_BOOKED(self, executor, task->executor)->host;
+    self->failures++;
     cue_map_put(self->heap, &set->failed_hosts, host->id, host);
     if (++set->partitions[task->partition].failures >= set->needs.max_attempts)
         set->has_cause_to_abort = true;

@@ -66,7 +66,10 @@ static void dispatch(cue_dag_t *self, const cue_event_t *event) {
     case CUE_EV_EXECUTOR_JOINED: cue_dag_executor_joined(self, &event->executor_joined); break;
     case CUE_EV_EXECUTOR_LOST: cue_dag_executor_lost(self, event->executor_lost.executor); break;
     case CUE_EV_BLOCK_DROPPED: cue_dag_block_dropped(self, &event->block_dropped); break;
-    case CUE_EV_SPARE_ATTEMPT: self->spare_attempts++; break;
+    case CUE_EV_SPARE_ATTEMPT:
+        self->spare_attempts++;
+        cue_dag_executor_failed_fetch(self, event->spare_attempt.executor, self->epoch);
+        break;
     case CUE_EV_WHY_ANSWER: cue_dag_why_answered(self, &event->why_answer); break;
 
     case CUE_EV_TICK:

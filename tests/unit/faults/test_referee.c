@@ -80,7 +80,9 @@ Test(referee, an_executor_is_not_lost_without_a_fault) {
 }
 
 Test(referee, an_excluded_host_gets_no_task) {
-    observer.struck(observer.context, CUE_HAZARD_TASK_ERROR, 1);
+    cue_report_t lost = {.task = 1, .outcome = CUE_LOST_BLAMED};
+    send(CUE_BACKEND, CUE_TASKS, CUE_EVENT(task_ended, 1, lost));
+    send(CUE_TASKS, CUE_DAG, CUE_EVENT(task_finished, {.set = 1, .executor = 1}, lost, ""));
     send(CUE_HEALTH, CUE_TASKS, CUE_EVENT(exclude, 0, "host1", 1000));
     OBJECTS_TO(launch(1, 2), "which is excluded");
 }
