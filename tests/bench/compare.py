@@ -24,6 +24,7 @@ from engines import PROGRAMS, REFERENCE, SPARK, WORK, Run, Workload
 
 CLUSTER = "local-cluster[2,1,1024]"
 PAIR_BYTES = 16
+SORTED_PAIRS = 2_000_000
 PEAK_GOAL_MB = 256
 ROW = "{:<30} {:>32} {:>28} {:>8}  {}"
 
@@ -55,6 +56,10 @@ def work_ms(_: Workload, run: Run) -> float:
 
 def wall_ms(_: Workload, run: Run) -> float:
     return run.wall_seconds * 1000
+
+
+def peak_mb(_: Workload, run: Run) -> float:
+    return run.peak_mb
 
 
 @dataclass(frozen=True)
@@ -91,47 +96,57 @@ class Suite:
         self,
         title: str,
         value: Callable[[Workload, Run], float],
-        goal: int,
+        goal: float,
         ours: Workload,
         theirs: Workload | None = None,
+        peer: Callable[[Workload], list[str]] = engines.spark_command,
     ) -> None:
-        """Prints a row. Spark runs `theirs` where another task count suits it."""
+        """Prints a row. The peer runs `theirs` where another task count suits it."""
 
         def measure(command: Callable[[Workload], list[str]], work: Workload) -> Figure:
             runs = repeat(tuple(command(work)), work.checksum, self.runs)
             values = [value(work, run) for run in runs]
             return Figure(statistics.median(values), min(values), max(values))
 
-        unit = "/s" if value is rate else "ms"
+        unit = "/s" if value is rate else "MB" if value is peak_mb else "ms"
         stagecue = measure(engines.stagecue_command, ours)
-        if not SPARK.exists():
+        if peer is engines.spark_command and not SPARK.exists():
             print(ROW.format(title, stagecue.text(unit), "not run", "", ""))
             return
-        spark = measure(engines.spark_command, theirs or ours)
-        ratio = stagecue.median / spark.median if value is rate else spark.median / stagecue.median
+        other = measure(peer, theirs or ours)
+        ratio = stagecue.median / other.median if value is rate else other.median / stagecue.median
         outcome = self.verdict(ratio >= goal, f"{goal}x")
-        print(ROW.format(title, stagecue.text(unit), spark.text(unit), f"{ratio:.1f}x", outcome))
+        print(ROW.format(title, stagecue.text(unit), other.text(unit), f"{ratio:.2f}x", outcome))
 
     def cold(self) -> None:
-        self.compare("start to exit", wall_ms, 100, Workload("cold", 1))
+        self.compare("start to exit", wall_ms, 200, Workload("cold", 1))
 
     def latency(self) -> None:
-        self.compare("one-task job", work_ms, 25, self.items("latency", 1500))
+        self.compare("one-task job", work_ms, 40, self.items("latency", 1500))
 
     def tasks(self) -> None:
-        ours, theirs = self.items("tasks", 1_000_000), self.items("tasks", 10_000)
-        self.compare("no-op tasks", rate, 100, ours, theirs)
+        ours, theirs = self.items("tasks", 1_000_000), self.items("tasks", 15_000)
+        self.compare("no-op tasks", rate, 200, ours, theirs)
+        self.compare("  beside the floor", rate, 0.5, ours, peer=engines.floor_command)
 
     def unqueued(self) -> None:
         ours = replace(self.items("tasks", 30_000), conf="stagecue.lookahead=0")
-        self.compare("no-op tasks, no lookahead", rate, 4, ours, self.items("tasks", 10_000))
+        self.compare("no-op tasks, no lookahead", rate, 6, ours, self.items("tasks", 15_000))
 
     def cluster(self) -> None:
-        ours, theirs = self.items("tasks", 500_000, CLUSTER), self.items("tasks", 3000, CLUSTER)
-        self.compare("no-op tasks, local-cluster", rate, 100, ours, theirs)
+        ours, theirs = self.items("tasks", 1_000_000, CLUSTER), self.items("tasks", 15_000, CLUSTER)
+        self.compare("no-op tasks, local-cluster", rate, 200, ours, theirs)
+        self.compare("  beside the floor", rate, 0.5, ours, peer=engines.floor_command)
 
     def wordcount(self) -> None:
-        self.compare(f"word count, {size_text(self.words)}", work_ms, 5, self.words)
+        self.compare(f"word count, {size_text(self.words)}", work_ms, 8, self.words)
+        self.compare("  its peak memory", peak_mb, 8, self.words)
+
+    def sort(self) -> None:
+        """Spark's program has one size, so this row does not scale."""
+        pairs = Workload("sort", checksums.of_pairs(SORTED_PAIRS))
+        self.compare(f"sort, {SORTED_PAIRS:,} pairs", work_ms, 8, pairs)
+        self.compare("  its peak memory", peak_mb, 8, pairs)
 
     def python(self, name: str) -> None:
         if not REFERENCE.is_dir():
@@ -207,13 +222,13 @@ def size_text(work: Workload) -> str:
 
 
 def run_program(name: str) -> None:
-    print(f"\n{name}:" if (PROGRAMS / name).exists() else f"\n{name}: not built")
-    if (PROGRAMS / name).exists() and subprocess.run([PROGRAMS / name], cwd=WORK).returncode != 0:
-        sys.exit(f"{name} failed")
+    print(f"\n{name}:")
+    if subprocess.run([PROGRAMS / name], cwd=WORK).returncode != 0:
+        print(f"{name} failed, or missed a goal")
 
 
-BESIDE_SPARK = ["cold", "latency", "tasks", "unqueued", "cluster", "wordcount"]
-OWN_PROGRAMS = ["scale", "shares", "transfer"]
+BESIDE_SPARK = ["cold", "latency", "tasks", "unqueued", "cluster", "wordcount", "sort"]
+OWN_PROGRAMS = ["costs", "scale", "shares", "transfer"]
 COMMAND_LINE = ["shell", "million", "server"]
 NAMES = [*BESIDE_SPARK, "memory", *COMMAND_LINE, *python_rows.ROWS, "monitoring", *OWN_PROGRAMS]
 

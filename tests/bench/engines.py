@@ -42,6 +42,10 @@ def stagecue_command(work: Workload) -> list[str]:
     return command
 
 
+def floor_command(work: Workload) -> list[str]:
+    return [str(PROGRAMS / "floor"), work.master, str(work.count)]
+
+
 def spark_command(work: Workload) -> list[str]:
     arguments = [str(value) for value in (work.count, work.corpus) if value is not None]
     return [str(SPARK), work.master, work.name, *arguments]
