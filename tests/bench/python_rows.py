@@ -29,7 +29,7 @@ UNITS = {
 class Side(NamedTuple):
     script: str
     engine: str
-    count: int | None = None
+    items: int | None = None
 
 
 class Row(NamedTuple):
@@ -43,7 +43,7 @@ class Row(NamedTuple):
 
 RDD, SPARK = Side("rdd", "stagecue"), Side("rdd", "pyspark")
 EXECUTOR = Side("futures", "stagecue")
-MANY_TASKS, MANY_CALLS = RDD._replace(count=100_000), EXECUTOR._replace(count=100_000)
+MANY_TASKS, MANY_CALLS = RDD._replace(items=100_000), EXECUTOR._replace(items=100_000)
 RATE = "tasks_per_second"
 
 ROWS = {
@@ -62,7 +62,7 @@ ROWS = {
             "latency",
             "seconds",
             3,
-            EXECUTOR._replace(count=2000),
+            EXECUTOR._replace(items=2000),
             Side("futures", "ray", 2000),
         )
     ],
@@ -89,13 +89,13 @@ def measure(side: Side, workload: str, runs: int, corpus: Path | None) -> dict[s
     python = str(VENV / "bin" / "python")
     command = [python, str(REFERENCE / "measure.py"), f"--runs={runs}", "--", python, "-B"]
     command += [str(REFERENCE / f"{side.script}_workloads.py"), "--engine", side.engine, workload]
-    command += [f"--count={side.count}"] if side.count else []
+    command += [f"--count={side.items}"] if side.items else []
     command += [f"--corpus={corpus}"] if corpus else []
     done = subprocess.run(command, env=engines.environment(), cwd=WORK, stdout=subprocess.PIPE)
     if done.returncode != 0:
         sys.exit(f"{workload} on {side.engine} failed")
     result: dict[str, Any] = json.loads(done.stdout)
-    if side.count and result["checksum"] != checksums.of_items(side.count):
+    if side.items and result["checksum"] != checksums.of_items(side.items):
         sys.exit(f"{workload} on {side.engine} gave the wrong checksum")
     return result
 
@@ -106,9 +106,9 @@ def compare(
     """For each row: its title and unit, the median and range of each side, ratio and goal."""
     for row in ROWS[name]:
         text = corpus() if row.workload == "wordcount" else None
-        sides = [s._replace(count=s.count and scaled(s.count)) for s in (row.ours, row.theirs)]
+        sides = [s._replace(items=s.items and scaled(s.items)) for s in (row.ours, row.theirs)]
         results = [measure(side, row.workload, runs, text) for side in sides]
-        if row.ours.count is None and results[0]["checksum"] != results[1]["checksum"]:
+        if row.ours.items is None and results[0]["checksum"] != results[1]["checksum"]:
             sys.exit(f"{row.title}: the checksums of stagecue and {row.theirs.engine} differ")
         unit, factor = UNITS[row.figure]
         ours, theirs = (

@@ -3,6 +3,7 @@ import concurrent.futures as futures
 import itertools
 import os
 import pickle
+import subprocess
 import threading
 import time
 
@@ -66,6 +67,20 @@ def test_a_running_call_can_be_stopped(executor, tmp_path):
     eventually(future.running)
     assert future.cancel() and futures.wait([future]).done == {future}
     eventually(lambda: not is_alive(pid))
+
+
+def test_a_time_limit_spares_the_workers_start_but_not_the_calls_children(tmp_path):
+    def wait_for_child():
+        (tmp_path / "pid").write_text(str((child := subprocess.Popen(["sleep", "1000"])).pid))
+        child.wait()
+
+    slow_start = {"initializer": time.sleep, "initargs": [0.6]}
+    with Executor(1, time_limit=0.5, **slow_start) as executor:
+        assert executor.submit(abs, -1).result() == 1
+        error = executor.submit(wait_for_child).exception()
+        assert isinstance(error, TimeoutError) and "child.wait()" in str(error.__cause__)
+        eventually(lambda: not is_alive(pid_in(tmp_path / "pid")))
+        assert executor.submit(lambda: os.getpgid(0) == os.getpid()).result()
 
 
 def test_time_limits_stop_even_a_loop_in_c(executor):

@@ -86,6 +86,29 @@ def test_a_closure_is_sent_again_when_a_variable_has_changed(sc):
         assert repr(sc.range(1).map(lambda _: value).first()) == repr(value)  # noqa: B023
 
 
+def test_records_keep_their_types_and_shapes(sc):
+    shared, cycle, nested = [1], [], 0
+    cycle.append(cycle)
+    for _ in range(20):
+        nested = {"in": (nested,)}
+    odd = [bytearray(b"a"), Named(1, 2), np.float64(1), Colour.RED, Counter("a"), {1}, 1j, nested]
+    plain = [-(2**70), -0.0, True, None, "\udc80é", b"", (), {1: {(2,): [3]}}, {"k": odd[0]}]
+    for record in *plain, *odd:
+        assert repr(sc.parallelize([[record]], 1).repartition(1).first()) == repr([record])
+    twice, again = sc.parallelize([(shared, shared), cycle], 2).collect()
+    assert twice[0] is twice[1] and again[0] is again
+
+
+def test_a_combiner_sees_each_value_as_it_was_given(sc):
+    def reusing(numbers):
+        box = [0]
+        for box[0] in numbers:
+            yield "key", box
+
+    pairs = sc.range(100).mapPartitions(reusing)
+    assert pairs.combineByKey(sum, lambda total, box: total + box[0], add).first() == ("key", 4950)
+
+
 def test_a_large_closure_travels(sc):
     large = os.urandom(3 << 20)
     assert sc.range(2).map(lambda i: large[i]).collect() == list(large[:2])

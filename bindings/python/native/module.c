@@ -29,8 +29,10 @@ bool cue_py_set_all(PyObject *pairs, cue_py_setter_fn *set, void *target) {
 
 static void count_fork(void) { cue_py_generation++; }
 
-static PyMethodDef FUNCTIONS[] = {
-    {"default_settings", cue_py_default_settings, METH_O}, {"work", cue_py_work, METH_O}, {NULL}};
+static PyMethodDef FUNCTIONS[] = {{"default_settings", cue_py_default_settings, METH_O},
+                                  {"marshal_plain", cue_py_marshal_plain, METH_O},
+                                  {"work", cue_py_work, METH_O},
+                                  {NULL}};
 
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, "stagecue._native", NULL, -1, FUNCTIONS};
 

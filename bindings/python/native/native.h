@@ -29,7 +29,7 @@ PyObject *cue_py_text(const char *text);
 typedef int cue_py_setter_fn(void *target, const char *key, const char *value);
 bool cue_py_set_all(PyObject *pairs, cue_py_setter_fn *set, void *target);
 
-/* ---- blocks.c ----
+/* ---- blocks.c and plain.c ----
  * A block is a pickle, or a list of its out-of-band buffers and then it. It travels as one record
  * for each piece of each part. */
 
@@ -52,6 +52,7 @@ typedef struct {
 int cue_py_block_join(cue_py_assembly_t *assembly, cue_record_t record, PyObject **block);
 void cue_py_assembly_clear(cue_py_assembly_t *assembly);
 cue_partitioner_fn cue_py_block_target;
+PyObject *cue_py_marshal_plain(PyObject *module, PyObject *value);
 
 /* ---- journal.c: what the engine's threads leave for Python to take ---- */
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from types import FunctionType
 from typing import Any
 
 from stagecue._native import Task
 from stagecue._pickling import decode, encode
+from stagecue.errors import TimeLimitExceeded
 
 # For each initializer that has run here, the globals that it bound.
 _initialized: dict[bytes, dict[str, Any]] = {}
@@ -40,14 +44,52 @@ def _initialize(pickled: bytes, function: Callable[..., Any]) -> None:
         names.update(bound)
 
 
+class _OutOfTime(BaseException):
+    """Not an Exception, so that the call's own handlers let it pass."""
+
+
+def _interrupt(number: int, frame: object) -> None:
+    raise _OutOfTime
+
+
+def _kill_children() -> None:
+    """They are the rest of this process's group, so it steps out of that for a moment."""
+    os.setpgid(0, os.getpgid(os.getppid()))
+    with suppress(ProcessLookupError):
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os.setpgid(0, 0)
+
+
+def _within(seconds: float, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """The engine's own limit would also count the worker's start, so it is only the last resort."""
+    signal.signal(signal.SIGALRM, _interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except _OutOfTime as stop:
+        _kill_children()
+        error = TimeLimitExceeded(f"the call ran past its time limit of {seconds} s")
+        raise error.with_traceback(stop.__traceback__) from None
+
+
 def make_calls(
-    task: Task, index: int, function: Callable[..., Any], initializer: bytes, retries: int
+    task: Task,
+    index: int,
+    function: Callable[..., Any],
+    initializer: bytes,
+    retries: int,
+    time_limit: float | None,
 ) -> tuple[()]:
     """Emit the results, and the failure that ended them if there is to be no retry."""
     results: list[Any] = []
     try:
         if initializer:
             _initialize(initializer, function)
+        if time_limit is not None:
+            function = partial(_within, time_limit, function)
         block = task.read(0)
         assert block is not None
         calls, keywords = decode(block)

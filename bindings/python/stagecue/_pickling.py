@@ -1,18 +1,22 @@
-"""Records as blocks of bytes. Plain pickle does what it can, and cloudpickle the rest."""
+"""Records as blocks of bytes. Marshal does what it can, then pickle, then cloudpickle."""
 
 from __future__ import annotations
 
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from stagecue._native import marshal_plain
+
 if TYPE_CHECKING:
     from stagecue._native import Block, Part
 
 PROTOCOL = 5
+PICKLE_START = pickle.PROTO[0]
 LENGTH_BYTES = 8
 BLOCK_BYTES = 128 << 10
 MOST_RECORDS_IN_BLOCK = 16384
@@ -72,7 +76,13 @@ class _HomecomingUnpickler(pickle.Unpickler):
         return refit
 
 
+def in_one_piece(value: Any) -> bytes:
+    return marshal_plain(value) or dumps(value)
+
+
 def encode(value: Any) -> Block:
+    if plain := marshal_plain(value):
+        return plain
     buffers: list[Part] = []
     data = dumps(value, buffers)
     return [*buffers, data] if buffers else data
@@ -80,6 +90,8 @@ def encode(value: Any) -> Block:
 
 def decode(block: Block) -> Any:
     data, buffers = (block[-1], block[:-1]) if isinstance(block, list) else (block, None)
+    if data[0] != PICKLE_START:
+        return marshal.loads(data)
     if data[-1] == BY_VALUE_MARK[0]:
         return _HomecomingUnpickler(io.BytesIO(data), buffers=buffers).load()
     return pickle.loads(data, buffers=buffers)
@@ -106,9 +118,11 @@ def size_of(block: Block) -> int:
 class Batcher:
     """Cuts records into blocks, learning as it goes how many make a block of a good size."""
 
+    FIRST_COUNT = 2
+
     def __init__(self, pack: Callable[[list[Any]], Any] = encode) -> None:
         self._pack = pack
-        self._count = 2
+        self._count = self.FIRST_COUNT
 
     def blocks(self, records: Iterable[Any]) -> Iterator[Any]:
         rest = iter(records)

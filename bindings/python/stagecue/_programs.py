@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from stagecue import _native, _running
 from stagecue._native import Task
-from stagecue._pickling import Batcher, decode
+from stagecue._pickling import Batcher, decode, encode
 from stagecue._spill import Meter, Spool
 
 Call: TypeAlias = tuple[Any, ...]
@@ -108,8 +108,12 @@ def extend(held: list[Any], records: Iterator[Any], most: int) -> int:
 
 
 def write_blocks(task: Task, records: Iterator[Any]) -> None:
-    for block in Batcher().blocks(records):
-        task.emit(block)
+    head = list(islice(records, Batcher.FIRST_COUNT))
+    if len(head) == Batcher.FIRST_COUNT:
+        for block in Batcher().blocks(chain(head, records)):
+            task.emit(block)
+    elif head:  # Most actions give one record, and many tasks do little else.
+        task.emit(encode(head))
 
 
 def write_copies(task: Task, records: Iterator[Any], stride: int, offsets: range) -> None:

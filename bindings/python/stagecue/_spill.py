@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from stagecue import _running
 from stagecue._native import memory_in_use
-from stagecue._pickling import Batcher, decode, dumps
+from stagecue._pickling import Batcher, decode, in_one_piece
 
 Extents: TypeAlias = list[tuple[int, int]]
 
@@ -52,7 +52,7 @@ class Spool:
 
         folder = _running.current().folder()
         self._file = tempfile.TemporaryFile(suffix=".spill", dir=folder)  # noqa: SIM115
-        self._batcher = Batcher(dumps)
+        self._batcher = Batcher(in_one_piece)
         weakref.finalize(self, self._file.close)
 
     def write(self, records: Iterable[Any]) -> Extents:

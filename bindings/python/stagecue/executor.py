@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+START_UP_SECONDS = 3
+
 _UNCHANGED: Any = object()
 
 
@@ -178,14 +180,17 @@ class Executor(concurrent.futures.Executor):
         )
         return view
 
-    def _build(self, function: Callable[..., Any], chunks: Iterable[Any]) -> _plans.Built:
+    def _build(
+        self, function: Callable[..., Any], chunks: Iterable[Any], chunksize: int = 1
+    ) -> _plans.Built:
         session = self._dispatcher.session
         with _closures.capturing() as captured:
             table = _plans.table(session, [(encode(chunk),) for chunk in chunks], captured)
-        reader = _calls.make_calls, function, self._initializer, self._retries
+        reader = _calls.make_calls, function, self._initializer, self._retries, self._time_limit
         plan = _plans.Plan([table], table.partitions, reader)
         built = _plans.build(session, plan, (_calls.write_nothing,), is_last=True)
-        built.handle.limit(self._retries, math.ceil((self._time_limit or 0) * 1000))
+        last_resort = self._time_limit * chunksize + START_UP_SECONDS if self._time_limit else 0
+        built.handle.limit(self._retries, math.ceil(last_resort * 1000))
         return built
 
     def submit(
@@ -220,7 +225,7 @@ class Executor(concurrent.futures.Executor):
         )
 
         def start(count: int | None) -> Results:
-            built = self._build(fn, islice(chunks, count))
+            built = self._build(fn, islice(chunks, count), chunksize)
             results = Results(built.partitions)
             self._dispatcher.start(results, built, self._pool)
             return results
