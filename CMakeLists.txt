@@ -18,6 +18,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # Assertions guard against our own bugs, and stay on in every build.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+if(SKBUILD) # A wheel is stripped, and builds sooner without symbols.
+  set(CMAKE_C_FLAGS_RELEASE "-O2")
+endif()
 set(CMAKE_C_FLAGS_DEBUG "-O0 -g")
 
 add_compile_definitions(_GNU_SOURCE)

@@ -47,7 +47,7 @@ VALUES = {
     "dict(pairs.countByKey()), r.countByValue()[9]": ({"a": 2, "b": 1}, 0),
     "pairs.lookup('a'), pairs.sortByKey().lookup('b'), pairs.lookup('z')": ([1, 3], [2], []),
     "pairs.sortByKey(False, 2).collect()": [("b", 2), ("a", 1), ("a", 3)],
-    "pairs.sortByKey(keyfunc=lambda k: -ord(k)).keys().collect()": ["b", "a", "a"],
+    "pairs.sortByKey(True, 1, lambda k: -ord(k)).keys().collect()": ["b", "a", "a"],
     "pairs.repartitionAndSortWithinPartitions(1, ascending=False).first()": ("b", 2),
     "[(k, [*map(len, g)]) for k, g in other.groupWith(pairs, other).sortByKey().collect()]": [
         ("a", [1, 2, 1]),

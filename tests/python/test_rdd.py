@@ -165,6 +165,11 @@ def test_sorts_are_stable_and_balanced(sc, ascending):
         assert max(map(len, parts)) < 4300
 
 
+def test_a_key_function_orders_the_ranges_too(sc):
+    pairs = sc.parallelize("abcdef").keyBy(str)
+    assert "".join(pairs.sortByKey(True, 3, lambda k: -ord(k)).keys().collect()) == "fedcba"
+
+
 def test_repartition_deals_evenly(sc):
     assert sc.range(12, numSlices=12).repartition(4).glom().map(len).collect() == [3] * 4
     assert sc.range(90_000, numSlices=1).repartition(9).glom().map(len).collect() == [10_000] * 9

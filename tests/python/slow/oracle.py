@@ -20,6 +20,18 @@ def signature(member):
     return [(p.name, "a function" if callable(p.default) else repr(p.default)) for p in parameters]
 
 
+def outcome(function, *arguments):
+    """An error is an answer too, so that one does not hide the others."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return str(error)[-500:]
+
+
+def partitions(sc, text):
+    return eval(text, {"sc": sc}).glom().collect()
+
+
 def main(engine, output):
     api = importlib.import_module(engine)
     statistics = importlib.import_module(f"{engine}.statcounter")
@@ -35,9 +47,9 @@ def main(engine, output):
     conf = api.SparkConf().setMaster("local[2]").setAppName("oracle")
     conf.set("spark.ui.enabled", "false").set("spark.driver.host", "127.0.0.1")
     with api.SparkContext(conf=conf.set("spark.ui.showConsoleProgress", "false")) as sc:
-        found["known"] = {text: known.evaluate(sc, text) for text in known.VALUES}
+        found["known"] = {text: outcome(known.evaluate, sc, text) for text in known.VALUES}
         texts = [programs.generate(seed).text for seed in SEEDS]
-        found["programs"] = [eval(text, {"sc": sc}).glom().collect() for text in texts]
+        found["programs"] = [outcome(partitions, sc, text) for text in texts]
     with open(output, "wb") as file:
         pickle.dump(found, file)
 
