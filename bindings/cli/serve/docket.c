@@ -47,10 +47,14 @@ static json_t *refusal(const cue_error_t *error) {
 
 /* ---- A job's life ---- */
 
+static json_t *recall(const cue_past_job_t *past) { return json_loads(past->status, 0, NULL); }
+
 static void retire(cue_docket_t *self, job_t *job) {
-    if (self->past == NULL) self->past = json_array();
-    if (json_array_size(self->past) == CUE_MOST_PAST_JOBS) json_array_remove(self->past, 0);
-    json_array_append_new(self->past, cue_run_status(job->run));
+    cue_past_job_t *past = &self->past[self->retired++ % CUE_MOST_PAST_JOBS];
+    json_t *status = cue_run_status(job->run);
+    free(past->status);
+    *past = (cue_past_job_t){job->number, json_dumps(status, JSON_COMPACT)};
+    json_decref(status);
     cue_run_destroy(&job->run);
     cue_chain_remove(&self->jobs, &job->link);
     free(job);
@@ -122,7 +126,7 @@ void cue_docket_close(cue_docket_t *self) {
 
 void cue_docket_clear(cue_docket_t *self) {
     CUE_EACH_LINKED(job_t, job, &self->jobs, link) retire(self, job);
-    json_decref(self->past);
+    for (size_t i = 0; i < CUE_MOST_PAST_JOBS; i++) free(self->past[i].status);
 }
 
 /* ---- Requests. Each gives its answer; or NULL, with the error set unless one comes later ---- */
@@ -184,8 +188,9 @@ static json_t *take_status(cue_docket_t *self, asking_t *asking) {
     const json_int_t number = number_in(asking->object);
     const job_t *job = find_job(self, asking);
     if (job != NULL) return json_pack("{s:o}", "status", cue_run_status(job->run));
-    CUE_EACH_JSON(status, self->past)
-        if (number_in(status) == number) return json_pack("{s:O}", "status", status);
+    for (size_t i = 0; i < CUE_MOST_PAST_JOBS; i++)
+        if (self->past[i].status != NULL && self->past[i].number == number)
+            return json_pack("{s:o}", "status", recall(&self->past[i]));
     if (number >= 1 && number <= self->last_number)
         cue_error_set(&asking->error, CUE_EUSAGE,
                       "job %lld has ended, and only the last %d are kept", (long long)number,
@@ -199,7 +204,8 @@ static json_t *take_status(cue_docket_t *self, asking_t *asking) {
 static json_t *take_list(cue_docket_t *self, asking_t *asking) {
     (void)asking;
     json_t *jobs = json_array();
-    json_array_extend(jobs, self->past);
+    for (size_t i = 0; i < CUE_MOST_PAST_JOBS; i++)
+        if (self->past[i].status != NULL) json_array_append_new(jobs, recall(&self->past[i]));
     CUE_EACH_LINKED(job_t, job, &self->jobs, link)
         json_array_append_new(jobs, cue_run_status(job->run));
     return json_pack("{s:o}", "jobs", jobs);

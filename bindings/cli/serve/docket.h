@@ -13,12 +13,18 @@
 
 enum { CUE_MOST_PAST_JOBS = 100 };
 
+typedef struct {
+    json_int_t number;
+    char *status; /* as text, which takes a tenth of the memory */
+} cue_past_job_t;
+
 /* Starts as zeros but for the first two. */
 typedef struct {
     cue_runs_t *runs;
     void *socket; /* a ROUTER that tells when a peer is gone */
     cue_chain_t jobs;
-    json_t *past;
+    cue_past_job_t past[CUE_MOST_PAST_JOBS]; /* a ring */
+    size_t retired;
     json_int_t last_number;
     bool is_closing;
     char printed[CUE_BULLETIN_BYTES];
