@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -43,6 +44,8 @@ class Program(subprocess.Popen):
         path = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
         env = {**os.environ, "TMPDIR": str(self.scratch), "PYTHONPATH": path.strip(os.pathsep)}
         options = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE) | options
+        # A shell has its background jobs ignore SIGINT, and their children inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         super().__init__(command, cwd=folder, env=env, text=True, start_new_session=True, **options)
 
     def leftovers(self):
