@@ -5,6 +5,8 @@
 #include <libxml/parser.h>
 #include <string.h>
 
+enum { MOST_ATTRIBUTES = 100 };
+
 typedef struct {
     xmlParserCtxt *parser;
     const char *path;
@@ -40,7 +42,25 @@ static void on_doctype(void *context, const xmlChar *name, const xmlChar *public
     xmlStopParser(parser);
 }
 
+/* libxml2 takes quadratic time over an element's attributes, before any handler sees them. Each has
+ * an equals sign and then a quote, and none has a '<'. Zeros are passed over, for UTF-16. */
+static int check_attributes(cue_bytes_t contents, const char *path, cue_error_t *error) {
+    const char *text = contents.data;
+    int line = 1, attributes = 0;
+    char last = '\0';
+    for (size_t i = 0; i < contents.size && attributes <= MOST_ATTRIBUTES; i++) {
+        line += text[i] == '\n';
+        if (text[i] == '<') attributes = 0;
+        attributes += last == '=' && (text[i] == '"' || text[i] == '\'');
+        if ((unsigned char)text[i] > ' ') last = text[i];
+    }
+    if (attributes <= MOST_ATTRIBUTES) return 0;
+    return cue_error_set(error, CUE_EINPUT, "%s:%d: an element has more than %d attributes", path,
+                         line, MOST_ATTRIBUTES);
+}
+
 xmlDoc *cue_xml_parse(cue_bytes_t contents, const char *path, cue_error_t *error) {
+    if (check_attributes(contents, path, error) != 0) return NULL;
     xmlInitParser();
     reading_t reading = {xmlNewParserCtxt(), path, error};
     if (reading.parser == NULL) {

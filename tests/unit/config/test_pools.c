@@ -213,3 +213,15 @@ Test(pools, a_file_that_is_too_large_or_too_deep_is_refused) {
     world_put_file("p.xml", text);
     REFUSES("larger than the limit of 4 MiB", WITH_FILE);
 }
+
+static const char *with_attributes(int count) {
+    const char *text = "<a>\n<pool name='p'";
+    for (int i = 1; i < count; i++) text = cue_format(&world.heap, "%s a%d = '1'", text, i);
+    return cue_format(&world.heap, "%s/><pool name='q'/></a>", text);
+}
+
+Test(pools, an_element_may_have_a_hundred_attributes_and_no_more) {
+    cr_assert_str_eq(pools_of(with_attributes(100)), "p FIFO 1 0;q FIFO 1 0;default FIFO 1 0;");
+    world_put_file("p.xml", with_attributes(101));
+    REFUSES("p.xml:2: an element has more than 100 attributes", WITH_FILE);
+}
