@@ -63,9 +63,14 @@ int main(int argc, char **argv) {
     if (cue_is_worker()) return cue_worker_main(conf);
     cue_conf_listen(conf, CUE_DETAIL_WARNINGS, cue_print_notice, stderr);
 
-    cue_engine_t *engine =
-        cue_conf_parse_args(conf, &argc, argv) == 0 ? cue_engine_start(conf) : NULL;
-    int code = print_ranks(engine, (const char *const *)argv + 1, argc - 1);
+    int code = cue_conf_parse_args(conf, &argc, argv);
+    if (code == 0 && argc < 2) {
+        fputs("usage: pagerank [--master URL] [--conf KEY=VALUE] FILE...\n", stderr);
+        cue_conf_destroy(&conf);
+        return 2;
+    }
+    cue_engine_t *engine = code == 0 ? cue_engine_start(conf) : NULL;
+    code = print_ranks(engine, (const char *const *)argv + 1, argc - 1);
     if (code != 0) fprintf(stderr, "pagerank: %s\n", cue_error());
     cue_engine_stop(&engine);
     cue_conf_destroy(&conf);

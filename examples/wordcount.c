@@ -1,4 +1,4 @@
-/* Counts the words in files: wordcount [--stages] [--master URL] [--conf KEY=VALUE] FILE... */
+/* Counts the words in files. With --stages it tells of each stage as that runs. */
 #include <inttypes.h>
 #include <stagecue.h>
 #include <stdio.h>
@@ -26,6 +26,11 @@ int main(int argc, char **argv) {
 
     int code = cue_conf_parse_args(conf, &argc, argv);
     const int first = argc > 1 && strcmp(argv[1], "--stages") == 0 ? 2 : 1;
+    if (code == 0 && (argc == first || strcmp(argv[first], "--help") == 0)) {
+        fputs("usage: wordcount [--stages] [--master URL] [--conf KEY=VALUE] FILE...\n", stderr);
+        cue_conf_destroy(&conf);
+        return 2;
+    }
     cue_conf_listen(conf, first == 2 ? CUE_DETAIL_STAGES : CUE_DETAIL_WARNINGS, cue_print_notice,
                     stderr);
     cue_engine_t *engine = code == 0 ? cue_engine_start(conf) : NULL;

@@ -54,7 +54,9 @@ class Examples(InFolder):
 
     def test_bad_input_exits_2_and_names_the_cause(self):
         for arguments, cause in [
-            (["wordcount"], b"no path"),
+            (["wordcount"], b"usage"),
+            (["wordcount", "--stages", "--master", "local"], b"usage"),
+            (["pagerank"], b"usage"),
             (["wordcount", "absent.txt"], b"absent.txt"),
             (["wordcount", "--master", "lokal", TEXTS[0]], b"lokal"),
             (["sort", TEXTS[0]], b"usage"),
