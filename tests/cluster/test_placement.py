@@ -4,6 +4,12 @@ import unittest
 
 from cluster import ClusterTest, as_line, run_without_faults
 
+SPECULATION = {
+    "spark.speculation": "true",
+    "spark.speculation.quantile": "0.5",
+    "stagecue.task.killGrace": "10m",
+}
+
 
 def saved_lines(folder):
     return {path.name: sorted(path.read_text().splitlines()) for path in folder.iterdir()}
@@ -11,15 +17,27 @@ def saved_lines(folder):
 
 class Placement(ClusterTest):
     def test_a_straggler_is_beaten_by_its_copy_and_one_of_them_commits(self):
-        settings = {"spark.speculation": "true", "spark.speculation.quantile": "0.5"}
-        driver = self.local_cluster(2, {**settings, "stagecue.task.killGrace": "10m"})
+        driver = self.local_cluster(2, SPECULATION)
         job = driver.start_job(save=self.folder / "out", reduce_1="stick-once")
         self.assertEqual(job.result().code, 0)
         driver.expect("task_ended", speculative=1, partition=1, code=0)
         straggler = job.starts("reduce", 1)[0]
         job.release()
         self.assertLess(driver.expect("task_ended", task=straggler.task).code, 0)
+        self.assert_saved_once()
 
+    def test_f05_a_copy_that_ends_with_its_original_is_saved_once(self):
+        driver = self.local_cluster(2, SPECULATION, cores=2)
+        job = driver.start_job(save=self.folder / "out", reduce_1="stick")
+        attempts = job.await_starts("reduce", 2, partition=1)
+        job.release()
+        self.assertEqual(job.result().code, 0)
+        ends = [driver.expect("task_ended", task=attempt.task) for attempt in attempts]
+        self.assertEqual(sorted(end.speculative for end in ends), [0, 1])
+        self.assertEqual([end.code for end in ends].count(0), 1)
+        self.assert_saved_once()
+
+    def assert_saved_once(self):
         run_without_faults(as_line({"save": self.folder / "wanted"}))
         saved = saved_lines(self.folder / "out")
         self.assertEqual(saved, saved_lines(self.folder / "wanted"))
