@@ -114,6 +114,8 @@ int cue_job_save_to(cue_job_t *job, const char *folder) {
     if (copy == NULL) return cue_no_memory();
     job->order.sink = CUE_SINK_FILES;
     job->order.folder = copy;
+    job->order.saves_bytes = false;
+    job->suffix = NULL;
     return 0;
 }
 

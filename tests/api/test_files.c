@@ -182,3 +182,14 @@ Test(files, f05_each_part_file_is_whole_and_from_one_attempt) {
     cue_job_destroy(&job);
     cr_assert_eq(lines, 400000);
 }
+
+Test(files, of_two_ways_to_save_the_later_holds) {
+    start("local[1]");
+    cue_job_t *job = cue_job_new(cue_parallelize(engine, &(cue_record_t){TEXT("line")}, 1, 1));
+    OK(cue_job_save_bytes_to(job, "bytes", ".bin"));
+    OK(cue_job_save_to(job, "out"));
+    OK(cue_job_start(job));
+    OK(cue_job_wait(job, CUE_FOREVER));
+    cue_job_destroy(&job);
+    cr_assert_str_eq(read_file("out/part-00000"), "line\n");
+}

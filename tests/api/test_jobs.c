@@ -272,3 +272,11 @@ Test(jobs, polling_moves_a_simulation_and_its_callbacks) {
     cr_assert(polls > 0 && code == 1);
     cue_job_destroy(&job);
 }
+
+Test(jobs, a_wait_on_no_job_does_not_repeat_an_earlier_timeout) {
+    start("local[1]");
+    cue_job_t *job = started(cue_generate(engine, "gated", CUE_EMPTY, 1));
+    FAILS(cue_job_wait(job, 0), CUE_ETIMEOUT, "did not end");
+    cue_job_destroy(&job);
+    FAILS(cue_job_wait(job, 0), CUE_EUSAGE, "the job is NULL");
+}
