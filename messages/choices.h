@@ -30,7 +30,7 @@ typedef enum {
     CUE_OP_PARTITION, /* a cue_partition_fn, with an input for each parent */
     CUE_OP_GROUP,     /* a cue_group_fn, over parents whose partitions are sorted bytewise */
     CUE_OP_CONCAT,    /* the parents' partitions that it reads, one after another */
-    CUE_OP_SORT,      /* sorts within each partition */
+    CUE_OP_SORT,      /* sorts or combines within each partition */
     CUE_OP_SHUFFLE    /* its id names the shuffle too */
 } cue_operator_t;
 

@@ -41,7 +41,7 @@ static int check_unbuilt(const cue_dataset_t *self) {
 static int change_shuffle(cue_dataset_t *self, cue_call_t call, cue_function_kind_t kind,
                           cue_call_t *kept) {
     const cue_partitioning_t partitioning = self->recipe.shuffle.partitioning;
-    if (self->recipe.op != CUE_OP_SHUFFLE || partitioning == CUE_BY_POSITION)
+    if (!cue_dataset_arranges(self) || partitioning == CUE_BY_POSITION)
         return cue_refuse("the dataset '%s' is not a shuffle by key", self->recipe.name);
     if (partitioning == CUE_BY_RANGE && kind != CUE_FN_COMBINE)
         return cue_refuse("the dataset '%s' is sorted, so its order and partitions are fixed",
@@ -77,6 +77,9 @@ cue_dataset_t *cue_shuffle_partitioner(cue_dataset_t *shuffle, const char *parti
     if (code == 0) {
         shuffle->recipe.shuffle.partitioning = CUE_BY_FUNCTION;
         shuffle->is_hashed = false;
+        /* A reduce that had found its keys in place must move them after all. */
+        shuffle->recipe.op = CUE_OP_SHUFFLE;
+        ((cue_dependency_t *)shuffle->recipe.parents.items)->mapping = CUE_READS_SHUFFLE;
     }
     return end(shuffle, code);
 }

@@ -65,8 +65,7 @@ static cue_dataset_t *make(cue_engine_t *engine, const cue_recipe_t *recipe,
         dependencies[i].dataset = parents[i]->recipe.id;
         cue_dataset_use(parents[i]);
     }
-    self->is_hashed = (recipe->op == CUE_OP_SHUFFLE || recipe->op == CUE_OP_SORT) &&
-                      recipe->shuffle.partitioning == CUE_BY_HASH;
+    self->is_hashed = cue_dataset_arranges(self) && recipe->shuffle.partitioning == CUE_BY_HASH;
     return self;
 }
 

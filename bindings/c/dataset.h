@@ -34,6 +34,11 @@ struct cue_dataset {
     cue_dataset_t *parents[];
 };
 
+/* Whether it is a shuffle, or stands in for one whose keys were in place. */
+static inline bool cue_dataset_arranges(const cue_dataset_t *dataset) {
+    return dataset->recipe.op == CUE_OP_SHUFFLE || dataset->recipe.op == CUE_OP_SORT;
+}
+
 /* ---- These take the lock ---- */
 
 uint64_t cue_dataset_take_id(cue_engine_t *engine);

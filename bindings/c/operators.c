@@ -96,6 +96,23 @@ static cue_dataset_t *shuffled(cue_dataset_t *parent, const char *name, int part
     return derive(recipe, &parent, 1, CUE_READS_SHUFFLE);
 }
 
+/* The answer holds, since the parent can change no more. */
+static bool is_in_place(cue_dataset_t *parent, int partitions) {
+    cue_engine_lock(parent->engine);
+    parent->is_built_on = true;
+    cue_engine_unlock(parent->engine);
+    return parent->is_hashed && parent->recipe.partitions == (uint32_t)partitions;
+}
+
+/* Gives what a shuffle by hash would, without one if the keys are where it would put them. */
+static cue_dataset_t *hashed(cue_dataset_t *parent, const char *name, int partitions,
+                             cue_shuffle_t how) {
+    if (!is_in_place(parent, partitions)) return shuffled(parent, name, partitions, how);
+    cue_recipe_t recipe = {
+        .name = name, .op = CUE_OP_SORT, .partitions = (uint32_t)partitions, .shuffle = how};
+    return derive(recipe, &parent, 1, CUE_READS_SAME);
+}
+
 cue_dataset_t *cue_shuffle(cue_dataset_t *parent, int partitions) {
     return shuffled(parent, "shuffle", partitions,
                     (cue_shuffle_t){CUE_BY_HASH, .reducer_locality = true});
@@ -103,9 +120,11 @@ cue_dataset_t *cue_shuffle(cue_dataset_t *parent, int partitions) {
 
 cue_dataset_t *cue_reduce_by_key(cue_dataset_t *parent, const char *combine, int partitions) {
     const cue_call_t call = {combine, CUE_EMPTY};
-    if (parent != NULL && cue_check_call(parent->engine, call, CUE_FN_COMBINE) != 0) return NULL;
-    return shuffled(parent, "reduce_by_key", partitions,
-                    (cue_shuffle_t){CUE_BY_HASH, .combine = call, .reducer_locality = true});
+    if ((partitions = child_partitions(parent, partitions)) < 0 ||
+        cue_check_call(parent->engine, call, CUE_FN_COMBINE) != 0)
+        return NULL;
+    return hashed(parent, "reduce_by_key", partitions,
+                  (cue_shuffle_t){CUE_BY_HASH, .combine = call, .reducer_locality = true});
 }
 
 cue_dataset_t *cue_repartition(cue_dataset_t *parent, int partitions) {
@@ -168,20 +187,14 @@ cue_dataset_t *cue_sort_by_key(cue_dataset_t *parent, const char *compare, int p
 
 /* Returns a new handle on the parent's records, placed by hash and sorted bytewise. */
 static cue_dataset_t *arranged(cue_dataset_t *parent, int partitions) {
-    const cue_shuffle_t in_order = {CUE_BY_HASH, .compare = CUE_BYTEWISE};
-    const cue_recipe_t *recipe = &parent->recipe;
+    if (!is_in_place(parent, partitions) ||
+        strcmp(parent->recipe.shuffle.compare, CUE_BYTEWISE) != 0)
+        return hashed(parent, "cogroup", partitions,
+                      (cue_shuffle_t){CUE_BY_HASH, .compare = CUE_BYTEWISE});
     cue_engine_lock(parent->engine);
-    parent->is_built_on = true;
-    bool is_placed = parent->is_hashed && recipe->partitions == (uint32_t)partitions;
-    bool is_ready = is_placed && strcmp(recipe->shuffle.compare, CUE_BYTEWISE) == 0;
-    if (is_ready) cue_dataset_use(parent);
+    cue_dataset_use(parent);
     cue_engine_unlock(parent->engine);
-
-    if (is_ready) return parent;
-    if (!is_placed) return shuffled(parent, "cogroup", partitions, in_order);
-    cue_recipe_t sort = {
-        .name = "sort", .op = CUE_OP_SORT, .partitions = recipe->partitions, .shuffle = in_order};
-    return derive(sort, &parent, 1, CUE_READS_SAME);
+    return parent;
 }
 
 cue_dataset_t *cue_cogroup(cue_dataset_t *const *parents, size_t count, const char *function,

@@ -124,8 +124,15 @@ int64_t cue_accumulator_drain(cue_engine_t *engine, const char *name, void *buff
     return read_total(engine, name, buffer, capacity, true);
 }
 
-int64_t cue_counter(cue_engine_t *engine, const char *name) {
+int cue_counter(cue_engine_t *engine, const char *name, int64_t *count) {
+    if (count == NULL) return cue_refuse("the count to read into is NULL");
+    *count = 0;
     cue_number_t room;
     int64_t size = cue_accumulator(engine, name, room.bytes, sizeof room.bytes);
-    return size < 0 ? size : cue_to_int(cue_bytes(room.bytes, (size_t)size));
+    if (size <= 0) return (int)size;
+    if (size != sizeof room.bytes)
+        return cue_refuse("the accumulator '%s' has %lld bytes, and so is no count", name,
+                          (long long)size);
+    *count = cue_to_int(cue_bytes(room.bytes, sizeof room.bytes));
+    return 0;
 }

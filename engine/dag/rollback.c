@@ -16,6 +16,9 @@ void cue_dag_judge_determinism(cue_dag_dataset_t *dataset, cue_determinism_t own
     for (size_t i = 0; i < recipe->parents.count; i++)
         input = CUE_MAX(input, dataset->parents[i]->level);
     dataset->level = apply(own, input);
+    /* Totals come in an order that depends on how they were spilled. */
+    if (recipe->op == CUE_OP_SORT && recipe->shuffle.compare[0] == '\0')
+        dataset->level = CUE_MAX(dataset->level, CUE_UNORDERED);
     if (!cue_dag_is_shuffle(dataset)) return;
 
     if (recipe->shuffle.partitioning == CUE_BY_POSITION)

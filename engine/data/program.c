@@ -61,7 +61,9 @@ static int bind_step(const loader_t *self, cue_step_t *step) {
     case CUE_OP_MAP: return bind(self, &recipe->call, CUE_FN_MAP, &step->call);
     case CUE_OP_PARTITION: return bind(self, &recipe->call, CUE_FN_PARTITION, &step->call);
     case CUE_OP_GROUP: return bind(self, &recipe->call, CUE_FN_GROUP, &step->call);
-    case CUE_OP_SORT: step->compare = cue_compare_bytewise; return bind_order(self, step);
+    case CUE_OP_SORT:
+        if (recipe->shuffle.combine.function[0] == '\0') step->compare = cue_compare_bytewise;
+        return bind_order(self, step);
     case CUE_OP_SHUFFLE: return bind_order(self, step);
     case CUE_OP_RANGE:
         if (recipe->call.argument.size == 2 * sizeof(cue_number_t)) return 0;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include <stdlib.h>
+
 SUITE(datasets);
 
 static cue_dataset_t *counted(int records, int partitions) {
@@ -99,6 +101,57 @@ Test(datasets, cogroup_does_not_shuffle_what_is_in_place) {
     cr_assert_eq(sum_of_keys(cue_collect(cue_cogroup(parents, 2, "emit_key", CUE_EMPTY, 3))), 4950);
     cue_engine_stop(&engine);
     cr_assert_eq(stages, 2);
+}
+
+static int all_in_first(cue_task_t *task, cue_bytes_t key, int partitions) {
+    (void)task, (void)key, (void)partitions;
+    return 0;
+}
+
+/* Each of the keys 0 to 999 must come once, with the sum of its ten values. Gives the partition of
+ * the last. */
+static int assert_reduced(cue_dataset_t *totals) {
+    cue_job_t *job = cue_collect(totals);
+    int seen[1000] = {0}, code;
+    for (cue_record_t total; (code = cue_job_next(job, &total)) == 1;) {
+        cr_assert_eq(cue_to_int(total.value), 10 * cue_to_int(total.key) + 45000);
+        seen[cue_to_int(total.key)]++;
+    }
+    OK(code);
+    for (size_t key = 0; key < LENGTH(seen); key++) cr_assert_eq(seen[key], 1);
+    const int partition = cue_job_partition(job);
+    cue_job_destroy(&job);
+    return partition;
+}
+
+static cue_dataset_t *ten_values_a_key_in_place(void) {
+    return cue_shuffle(cue_map(cue_range(engine, 0, 10000, 2), "modulo", NUMBER(1000)), 3);
+}
+
+Test(datasets, reduce_by_key_does_not_shuffle_what_is_in_place) {
+    int stages = 0;
+    OK(cue_conf_listen(conf, CUE_DETAIL_STAGES, count_stages, &stages));
+    set("stagecue.shuffle.memory", "16k");
+    start("local[2]");
+    cue_dataset_t *totals = cue_reduce_by_key(ten_values_a_key_in_place(), CUE_SUM_INT, 3);
+    assert_reduced(cue_reduce_by_key(totals, CUE_SUM_INT, 3));
+    cue_engine_stop(&engine);
+    cr_assert_eq(stages, 2);
+}
+
+Test(datasets, a_reduce_in_place_can_be_changed_as_a_shuffle_can) {
+    OK(cue_register_partitioner(conf, "all_in_first", all_in_first));
+    start("local[2]");
+    cue_dataset_t *placed = ten_values_a_key_in_place();
+    cr_assert_eq(assert_reduced(cue_reduce_by_key(placed, CUE_SUM_INT, 2)), 1);
+    cue_dataset_t *moved = cue_reduce_by_key(placed, CUE_SUM_INT, 3);
+    cr_assert_eq(assert_reduced(cue_shuffle_partitioner(moved, "all_in_first", CUE_EMPTY)), 0);
+    cue_dataset_t *ordered[] = {
+        cue_reduce_by_key(placed, CUE_SUM_INT, 3),
+        cue_shuffle_combine(cue_shuffle(placed, 3), CUE_SUM_INT, CUE_EMPTY)};
+    char *keys = strdup(int_keys(cue_collect(cue_shuffle_order(ordered[0], CUE_BYTEWISE))));
+    cr_assert_str_eq(keys, int_keys(cue_collect(cue_shuffle_order(ordered[1], CUE_BYTEWISE))));
+    free(keys);
 }
 
 /* ---- Caching ---- */
@@ -202,14 +255,28 @@ static int tally(cue_task_t *task, cue_record_t record) {
     return code;
 }
 
+static int64_t count_of(const char *name) {
+    int64_t count;
+    OK(cue_counter(engine, name, &count));
+    return count;
+}
+
+Test(datasets, a_count_may_be_negative_and_other_totals_are_no_counts) {
+    OK(cue_register_map(conf, "tally", tally));
+    start("local[2]");
+    OK(outcome_of(cue_map(cue_range(engine, -2, 0, 2), "tally", CUE_EMPTY)));
+    cr_assert_eq(count_of("sum"), -3);
+    FAILS(cue_counter(engine, "marks", &(int64_t){0}), CUE_EUSAGE, "is no count");
+}
+
 Test(datasets, accumulators_count_each_partition_once_despite_retries_and_reruns) {
     OK(cue_register_map(conf, "tally", tally));
     start("local[2,2]");
     cue_dataset_t *dataset = cue_map(cue_range(engine, 0, 10, 2), "tally", CUE_EMPTY);
-    cr_assert_eq(cue_counter(engine, "sum"), 0);
+    cr_assert_eq(count_of("sum"), 0);
     for (int run = 0; run < 2; run++) {
         OK(outcome_of(dataset));
-        cr_assert_eq(cue_counter(engine, "sum"), 45);
+        cr_assert_eq(count_of("sum"), 45);
     }
     char marks[5] = "";
     cr_assert_eq(cue_accumulator(engine, "marks", marks, 4), 10);

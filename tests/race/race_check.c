@@ -61,7 +61,8 @@ static void reduce(const site_t *site, int round) {
     check_values(round % 2 ? cue_collect(sums) : cue_stream(sums));
     cue_dataset_release(&sums);
     CHECK(cue_broadcast_release(site->engine, modulus) == 0);
-    CHECK(cue_counter(site->engine, "records") >= RECORDS);
+    int64_t counted;
+    CHECK(cue_counter(site->engine, "records", &counted) == 0 && counted >= RECORDS);
 }
 
 static void sort_and_save(const site_t *site) {

@@ -91,9 +91,10 @@ static int compute(cue_engine_t *engine, bool *is_saved) {
     cue_job_destroy(&job);
     if (code != 0) return code;
     require(keys == LINES / 2, "keys are missing");
-    int64_t counted = cue_counter(engine, "lines");
-    require(counted < 0 || counted == LINES, "the accumulator is wrong");
-    return counted < 0 ? (int)counted : 0;
+    int64_t counted;
+    code = cue_counter(engine, "lines", &counted);
+    require(code != 0 || counted == LINES, "the accumulator is wrong");
+    return code;
 }
 
 static void remove_output(bool is_saved) {

@@ -294,8 +294,8 @@ CUE_API int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *bu
 /* The same, but if all of it fits the accumulator is emptied, to start again from nothing. */
 CUE_API int64_t cue_accumulator_drain(cue_engine_t *engine, const char *name, void *buffer,
                                       size_t capacity);
-/* An accumulator that cue_count adds to, as a number; or the code that cue_accumulator gives. */
-CUE_API int64_t cue_counter(cue_engine_t *engine, const char *name);
+/* Reads an accumulator that cue_count adds to; 0 if nothing was added. */
+CUE_API int cue_counter(cue_engine_t *engine, const char *name, int64_t *count);
 
 /* ---- Datasets -------------------------------------------------------------------------------
  * A dataset is a recipe; nothing runs until a job asks for it. It lasts until it is released and
@@ -333,7 +333,8 @@ CUE_API cue_dataset_t *cue_coalesce(cue_dataset_t *parent, int partitions);
 
 /* Brings equal keys together, by their hash. See the cue_shuffle_ calls below. */
 CUE_API cue_dataset_t *cue_shuffle(cue_dataset_t *parent, int partitions);
-/* One record for each key, combined before the shuffle and after it. */
+/* One record for each key, combined before the shuffle and after it. A parent that is already
+ * partitioned by hash into as many partitions is not shuffled again. */
 CUE_API cue_dataset_t *cue_reduce_by_key(cue_dataset_t *parent, const char *combine,
                                          int partitions);
 /* Keys in order, within partitions and across them. Runs a job now, to sample the keys. */

@@ -172,7 +172,9 @@ static void check_counters(cue_trial_t *trial) {
         for (int input = 0; input < 2 && node->parents[input] != NULL; input++)
             if (node->is_computed) node->parents[input]->is_computed = true;
         if (node->kind != CUE_NODE_MAP || node->is_unsettled) continue;
-        int64_t counted = cue_counter(trial->engine, node->counter);
+        int64_t counted;
+        if (cue_counter(trial->engine, node->counter, &counted) != 0)
+            CUE_OBJECT(trial, "%s", cue_error());
         int64_t rows = (int64_t)node->parents[0]->rows.count;
         if (counted > rows || (counted < rows && node->is_computed))
             CUE_OBJECT(trial, "the accumulator of %s counted %" PRId64 " of %" PRId64 " rows",
