@@ -10,7 +10,7 @@
 #include "replay/replay.h"
 #include <sys/stat.h>
 
-enum { MOST_SWEEPS = 32, MOST_SLOTS = 100000, USUAL_GAP_US = 250 * 1000 };
+enum { MOST_SWEEPS = 32, MOST_SLOTS = 100000, MOST_DAYS = 1000, USUAL_GAP_US = 250 * 1000 };
 
 typedef struct {
     const char *log, *out;
@@ -55,6 +55,9 @@ static int settle(replay_t *self, cue_settings_t *settings) {
     /* Executors join by themselves, and what was computed again after a loss is in the script. */
     CUE_PUSH(heap, &given, (cue_property_t){"spark.master", "tcp://replay:0"});
     CUE_PUSH(heap, &given, (cue_property_t){"spark.shuffle.service.enabled", "true"});
+    /* No executor falls silent here, and a long log would be mostly heartbeats. */
+    CUE_PUSH(heap, &given, (cue_property_t){"spark.executor.heartbeatInterval", "5000d"});
+    CUE_PUSH(heap, &given, (cue_property_t){"spark.network.timeout", "10000d"});
 
     cue_surroundings_t world = cue_live_surroundings();
     world.warn = cue_recording_warn;
@@ -105,9 +108,22 @@ static int choose_cast(replay_t *self, size_t sweep, cue_prediction_t *predictio
                          "no executor in '%s' has the cores for a task; give --slots", self->log);
 }
 
-static int predict(replay_t *self) {
-    if (self->history.jobs.count == 0)
+static int check_log(replay_t *self) {
+    const cue_history_t *history = &self->history;
+    if (history->jobs.count == 0)
         return cue_error_set(&self->error, CUE_EINPUT, "'%s' has no job to replay", self->log);
+    uint64_t first_us = CUE_MIN(history->application.origin_us, cue_history_span(history).start_us);
+    CUE_EACH_LINKED(cue_past_stage_t, stage, &history->stages, link)
+        CUE_EACH(task, &stage->tasks) first_us = CUE_MIN(first_us, task->period.start_us);
+    if ((history->now_us - first_us) / 1000000 / 86400 < MOST_DAYS) return 0;
+    return cue_error_set(
+        &self->error, CUE_EINPUT,
+        "the times in '%s' are more than %d days apart; are they all milliseconds since 1970?",
+        self->log, MOST_DAYS);
+}
+
+static int predict(replay_t *self) {
+    if (check_log(self) != 0) return self->error.code;
     cue_script_write(&self->script, &self->history, (uint64_t)self->gap_us);
     size_t count = CUE_MAX(self->sweeps, 1);
     cue_prediction_t *predictions = CUE_NEW_ARRAY(&self->history.heap, cue_prediction_t, count);

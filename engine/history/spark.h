@@ -40,6 +40,7 @@ typedef struct {
     cue_history_t *history;
     cue_arena_t scratch; /* for one line */
     json_t *event;       /* likewise */
+    const char *misfit;  /* likewise: a field that should be a number */
     cue_map_t executors; /* by Spark's name for them */
     uint32_t last_executor;
     uint64_t events; /* that it has understood */

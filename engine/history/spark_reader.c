@@ -15,17 +15,24 @@ typedef struct {
     char name[];
 } alias_t;
 
-static uint32_t count_of(const json_t *object, const char *key) {
-    return (uint32_t)cue_json_count(cue_json_get(object, key), INT32_MAX);
+/* NULL if it is absent. */
+static const json_t *number_at(reader_t *self, const json_t *object, const char *key) {
+    const json_t *value = cue_json_get(object, key);
+    if (value != NULL && !json_is_number(value)) self->misfit = key;
+    return value;
 }
 
-static uint64_t id_of(const json_t *object, const char *key) {
-    return cue_json_count(cue_json_get(object, key), UINT64_C(1) << 53);
+static uint32_t count_of(reader_t *self, const json_t *object, const char *key) {
+    return (uint32_t)cue_json_count(number_at(self, object, key), INT32_MAX);
+}
+
+static uint64_t id_of(reader_t *self, const json_t *object, const char *key) {
+    return cue_json_count(number_at(self, object, key), UINT64_C(1) << 53);
 }
 
 /* What has no time of its own happened when the event before it did. */
-static uint64_t time_of(const reader_t *self, const json_t *object, const char *key) {
-    const json_t *time = cue_json_get(object, key);
+static uint64_t time_of(reader_t *self, const json_t *object, const char *key) {
+    const json_t *time = number_at(self, object, key);
     uint64_t time_ms = cue_json_count(time, LAST_MS);
     return time_ms > 0 || (json_is_number(time) && self->history->now_us == 0)
                ? time_ms * 1000
@@ -61,11 +68,12 @@ static void application_end(reader_t *self, const json_t *event) {
 static void read_pools(reader_t *self, const json_t *list) {
     CUE_VECTOR(cue_pool_spec_t) pools = {0};
     CUE_EACH_JSON(pool, list)
-    CUE_PUSH(
-        &self->history->heap, &pools,
-        (cue_pool_spec_t){keep(self, cue_json_string(pool, "Name")),
-                          strcmp(cue_json_string(pool, "Mode"), "FAIR") == 0 ? CUE_FAIR : CUE_FIFO,
-                          (int32_t)count_of(pool, "Weight"), (int32_t)count_of(pool, "Min Share")});
+        CUE_PUSH(&self->history->heap, &pools,
+                 (cue_pool_spec_t){keep(self, cue_json_string(pool, "Name")),
+                                   strcmp(cue_json_string(pool, "Mode"), "FAIR") == 0 ? CUE_FAIR
+                                                                                      : CUE_FIFO,
+                                   (int32_t)count_of(self, pool, "Weight"),
+                                   (int32_t)count_of(self, pool, "Min Share")});
     self->history->application.pools = (cue_pool_spec_list_t)CUE_AS_LIST(&pools);
 }
 
@@ -120,9 +128,9 @@ static void executor_added(reader_t *self, const json_t *event) {
     cue_past_executor_t *known =
         cue_map_get(&self->history->executors_by_number, number_of(self, name));
     if (known != NULL && !cue_has_ended(known->period))
-        known->cores = CUE_MIN(count_of(info, "Total Cores"), MOST_CORES);
+        known->cores = CUE_MIN(count_of(self, info, "Total Cores"), MOST_CORES);
     else
-        join(self, name, cue_json_string(info, "Host"), count_of(info, "Total Cores"),
+        join(self, name, cue_json_string(info, "Host"), count_of(self, info, "Total Cores"),
              time_of(self, event, "Timestamp"));
 }
 
@@ -149,9 +157,10 @@ static void readmitted(reader_t *self, const json_t *event) {
 
 static void excluded_for_stage(reader_t *self, const json_t *event) {
     const char *host = cue_json_string(event, "hostId");
-    char *message = cue_format(&self->history->heap, "%s %s%s is excluded for stage %u",
-                               host[0] != '\0' ? "host" : "executor", host,
-                               cue_json_string(event, "executorId"), count_of(event, "stageId"));
+    char *message =
+        cue_format(&self->history->heap, "%s %s%s is excluded for stage %u",
+                   host[0] != '\0' ? "host" : "executor", host,
+                   cue_json_string(event, "executorId"), count_of(self, event, "stageId"));
     tell(self, (notice_t){CUE_WARNING, time_of(self, event, "time"), .message = message});
     cue_free(message);
 }
@@ -167,30 +176,30 @@ static notice_t about_stage(reader_t *self, cue_notice_kind_t kind, const json_t
     /* A stage ends in its youngest RDD. Ids are raised by one, so that 0 can mean none. */
     uint64_t dataset = 0;
     CUE_EACH_JSON(rdd, cue_json_get(info, "RDD Info"))
-    dataset = CUE_MAX(dataset, id_of(rdd, "RDD ID") + 1);
+        dataset = CUE_MAX(dataset, id_of(self, rdd, "RDD ID") + 1);
     return (notice_t){.kind = kind,
                       .name = cue_json_string(info, "Stage Name"),
-                      .stage = id_of(info, "Stage ID"),
-                      .stage_attempt = count_of(info, "Stage Attempt ID"),
+                      .stage = id_of(self, info, "Stage ID"),
+                      .stage_attempt = count_of(self, info, "Stage Attempt ID"),
                       .parents = {parents, count},
-                      .count = count_of(info, "Number of Tasks"),
+                      .count = count_of(self, info, "Number of Tasks"),
                       .dataset = dataset};
 }
 
-static const char *name_of_job(const json_t *event) {
+static const char *name_of_job(reader_t *self, const json_t *event) {
     const char *name = cue_json_string(cue_json_get(event, "Properties"), "spark.job.description");
     const json_t *last = NULL;
     CUE_EACH_JSON(info, cue_json_get(event, "Stage Infos"))
-    if (id_of(info, "Stage ID") >= id_of(last, "Stage ID")) last = info;
+        if (id_of(self, info, "Stage ID") >= id_of(self, last, "Stage ID")) last = info;
     return name[0] != '\0' ? name : cue_json_string(last, "Stage Name");
 }
 
 static void job_start(reader_t *self, const json_t *event) {
     const json_t *properties = cue_json_get(event, "Properties");
     cue_property_t group = {"spark.jobGroup.id", cue_json_string(properties, "spark.jobGroup.id")};
-    uint64_t job = id_of(event, "Job ID");
+    uint64_t job = id_of(self, event, "Job ID");
     tell(self, (notice_t){CUE_JOB_STARTED, time_of(self, event, "Submission Time"), .job = job,
-                          .name = name_of_job(event), .properties = {&group, 1},
+                          .name = name_of_job(self, event), .properties = {&group, 1},
                           .pool = cue_json_string(properties, "spark.scheduler.pool")});
     CUE_EACH_JSON(info, cue_json_get(event, "Stage Infos")) {
         notice_t planned = about_stage(self, CUE_STAGE_PLANNED, info);
@@ -215,7 +224,7 @@ static void job_end(reader_t *self, const json_t *event) {
     const char *message = cue_json_string(cue_json_get(result, "Exception"), "Message");
     bool succeeded = strcmp(cue_json_string(result, "Result"), "JobSucceeded") == 0;
     tell(self, (notice_t){CUE_JOB_ENDED, time_of(self, event, "Completion Time"),
-                          .job = id_of(event, "Job ID"), .message = message,
+                          .job = id_of(self, event, "Job ID"), .message = message,
                           .code = succeeded ? 0 : failure_code(event, message)});
 }
 
@@ -251,11 +260,11 @@ static notice_t about_task(reader_t *self, cue_notice_kind_t kind, const json_t 
     bool has_partition = partition != NULL && cue_jansson.json_number_value(partition) >= 0;
     notice_t notice = {.kind = kind,
                        .host = cue_json_string(info, "Host"),
-                       .stage = id_of(event, "Stage ID"),
-                       .stage_attempt = count_of(event, "Stage Attempt ID"),
-                       .task = id_of(info, "Task ID"),
-                       .attempt = count_of(info, "Attempt"),
-                       .partition = count_of(info, has_partition ? "Partition ID" : "Index"),
+                       .stage = id_of(self, event, "Stage ID"),
+                       .stage_attempt = count_of(self, event, "Stage Attempt ID"),
+                       .task = id_of(self, info, "Task ID"),
+                       .attempt = count_of(self, info, "Attempt"),
+                       .partition = count_of(self, info, has_partition ? "Partition ID" : "Index"),
                        .executor = number_of(self, executor),
                        .speculative = cue_json_flag(info, "Speculative")};
     notice.time_us = notice.since_us = time_of(self, info, "Launch Time") + micros(info, 0, 999);
@@ -373,6 +382,7 @@ int cue_spark_read(reader_t *self, cue_span_t line, cue_error_t *error) {
     /* Most of a log may be Spark SQL's plans, which are not worth parsing. */
     if (cue_spark_is_unknown(self, line) && line.end[-1] == '}') return 0;
     json_error_t fault;
+    self->misfit = NULL;
     self->event = cue_jansson.json_loadb(line.at, cue_span_size(line),
                                          JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &fault);
     int code = 0;
@@ -382,6 +392,8 @@ int cue_spark_read(reader_t *self, cue_span_t line, cue_error_t *error) {
         code = cue_error_set(error, CUE_EINPUT, "it has no field \"Event\"");
     else if (self->event == NULL || !cue_guard(&self->history->heap, handle, self))
         code = cue_error_no_memory(error);
+    else if (self->misfit != NULL)
+        code = cue_error_set(error, CUE_EINPUT, "its field \"%s\" is not a number", self->misfit);
     cue_json_free(self->event);
     return code;
 }

@@ -11,7 +11,7 @@ static size_t make_line(cue_bytes_t *rest, char *line, size_t capacity) {
         "TaskStart",        "TaskEnd",          "ExecutorAdded",     "ExecutorRemoved",
         "ApplicationStart", "ExecutorExcluded", "ExecutorUnexcluded"};
     static const char *const REASONS[] = {"Success", "TaskKilled", "ExecutorLostFailure", "Other"};
-    static const char *const NUMBERS[] = {"0", "1", "2", "3", "-1", "900", "1e300", "null"};
+    static const char *const NUMBERS[] = {"0", "1", "2", "3", "-1", "900", "1e300", "0.5"};
     const char *event = EVENTS[take_byte(rest) % CUE_LENGTH(EVENTS)], *n[6];
     for (size_t i = 0; i < CUE_LENGTH(n); i++)
         n[i] = NUMBERS[take_byte(rest) % CUE_LENGTH(NUMBERS)];

@@ -30,10 +30,10 @@ def flags(settings: Json) -> list[str]:
     return [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
 
 
-def run(program: str, *arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
+def run(program: str, *arguments: object) -> subprocess.CompletedProcess[str]:
     command = [os.environ[program], *map(str, arguments)]
     return subprocess.run(
-        command, input="", capture_output=True, text=True, timeout=PATIENCE_S, **options
+        command, input="", capture_output=True, errors="replace", timeout=PATIENCE_S
     )
 
 

@@ -89,6 +89,8 @@ class Reading(InFolder):
             (b"[" * 5000 + b"\n", "depth"),
             (b"".join([*lines[:5], lines[5][:40], b"\n", *lines[6:]]), "log:6: .* not JSON"),
             (packed(lines[0]) + b"garbage!", "damaged after line 1"),
+            (b"".join(lines).replace(b'Cores":2', b'Cores":"2"'), '"Total Cores" is not a number'),
+            (b"".join(lines).replace(b'stamp":1700000000000', b'stamp":1700000000'), "days apart"),
             (b"x" * (33 << 20), "limit of 32 MiB"),
             (b"".join(lines[:4]), "no job to replay"),
         ]:

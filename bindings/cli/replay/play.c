@@ -239,7 +239,7 @@ static void run(player_t *self) {
         } else if (!self->runtime->advance(self->runtime,
                                            next != NULL ? next->at_us - now_us : CUE_NEVER)) {
             self->code = cue_error_set(self->error, CUE_EFAILED,
-                                       "the replay is stuck: nothing more can happen");
+                                       "the replay is stuck: in a week of its time no task ended");
         }
     }
 }

@@ -1,5 +1,9 @@
 <?xml version="1.0"?>
 <allocations>
-  <pool name="batch"><weight>1</weight></pool>
-  <pool name="interactive"><weight>3</weight><schedulingMode>FAIR</schedulingMode></pool>
+  <pool name="batch">
+    <schedulingMode>FIFO</schedulingMode><weight>1</weight><minShare>0</minShare>
+  </pool>
+  <pool name="interactive">
+    <schedulingMode>FAIR</schedulingMode><weight>3</weight><minShare>0</minShare>
+  </pool>
 </allocations>

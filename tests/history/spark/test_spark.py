@@ -17,6 +17,7 @@ ENVIRONMENT = {
     "SPARK_LOCAL_IP": "127.0.0.1",
     "PYSPARK_PYTHON": str(BIN / "python"),
 }
+BATCH_TASK_MS = 4000  # as in workload.py
 STAGE_STATES = {"succeeded": "COMPLETE", "skipped": "SKIPPED"}
 TASK_STATES = {"succeeded": "SUCCESS", "killed": "KILLED"}
 
@@ -91,6 +92,8 @@ class HistoryServer(InFolder):
         cluster = {
             "spark.master": "local-cluster[2,2,64]",
             "spark.excludeOnFailure.enabled": "true",
+            "spark.excludeOnFailure.application.maxFailedTasksPerExecutor": 1,
+            "spark.scheduler.excludeOnFailure.unschedulableTaskSetTimeout": 1,
         }
         faults = {
             "spark.master": "sim[3,2]",
@@ -131,6 +134,6 @@ class Prediction(InFolder):
                 name, guess = row["description"], int(row["duration_ms"])
                 truth = int(recorded[name]["recorded_duration_ms"])
                 print(f"{name} under {target}: {truth} ms, and {guess} ms by the {source} log")
-                if abs(guess - truth) > max(0.15 * truth, 2000):
+                if abs(guess - truth) > max(0.15 * truth, BATCH_TASK_MS):
                     misses.append((name, target))
         self.assertEqual(misses, [])

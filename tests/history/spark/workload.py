@@ -17,10 +17,10 @@ SLOTS = 4
 POOLS = Path(__file__).resolve().with_name("pools.xml")
 # Name, pool, arrival, and the tasks and seconds a task of each of its two stages.
 JOBS = [
-    ("nightly", "batch", 0.0, (20, 2.0), (8, 1.5)),
-    ("query-1", "interactive", 1.0, (4, 1.0), (2, 0.5)),
-    ("query-2", "interactive", 5.5, (6, 1.0), (2, 0.5)),
-    ("report", "default", 3.0, (6, 1.5), (3, 1.0)),
+    ("nightly", "batch", 0.0, (20, 4.0), (8, 3.0)),
+    ("query-1", "interactive", 2.0, (4, 2.0), (2, 1.0)),
+    ("query-2", "interactive", 11.0, (6, 2.0), (2, 1.0)),
+    ("report", "default", 6.0, (6, 3.0), (3, 2.0)),
 ]
 
 
