@@ -15,7 +15,8 @@ LEAST_MEMORY_BYTES = 64 << 10
 
 # Read here, or about a JVM: the engine would only warn that it does not know them.
 _NOT_FOR_THE_ENGINE = re.compile(
-    r"spark\.(python\.|pyspark\.|sql\.|executorEnv\.|task\.resource\.|submit\.|rdd\.|ui\.|kryo"
+    r"spark\.(python\.|pyspark\.|sql\.|executorEnv\.|task\.resource\.|submit\.|rdd\.|kryo"
+    r"|ui\.(?!(enabled|port|retainedJobs)$)"
     r"|serializer|home$|files$|archives$|app\.(id|startTime)$|log\.level$|jars"
     r"|(driver|executor)\.(memory.|extra))"
 )
