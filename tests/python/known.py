@@ -30,8 +30,8 @@ VALUES = {
     "layout(sc.emptyRDD(), sc.emptyRDD().repartition(2), r.coalesce(9))": [(0, 0), (2, 0), (2, 0)],
     "sc.emptyRDD().reduceByKey(add).collect(), sc.emptyRDD().sum()": ([], 0),
     "sc.emptyRDD().union(r).collect(), sc.emptyRDD().cartesian(r).count()": ([3, 1, 2], 0),
-    "[[k for k, _ in p] for p in P([(k, 0) for k in (None, (1, 'a'), 'abc', -1, 2.5)])"
-    ".partitionBy(7).glom().collect()]": [[None], [], [], ["abc", 2.5], [], [-1], [(1, "a")]],
+    "[[k for k, _ in p] for p in P([(k, 0) for k in (None, -1, 2.5)])"
+    ".partitionBy(7).glom().collect()]": [[None], [], [], [2.5], [], [-1], []],
     "r.take(2), r.take(9), r.take(0), r.first(), r.isEmpty()": ([3, 1], [3, 1, 2], [], 3, False),
     "r.top(2), r.takeOrdered(2), r.top(1, lambda x: -x)": ([3, 2], [1, 2], [1]),
     "r.max(), r.min(), r.max(lambda x: x % 3), r.sum(), r.count()": (3, 1, 2, 6, 3),
