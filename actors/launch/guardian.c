@@ -7,7 +7,13 @@
 #define PAUSES_S "5 20 60"
 static const char SCRIPT[] =
     "trap '' HUP INT TERM; scratch=$1; shift\n"
-    "read -r pauses || { pauses='" PAUSES_S "'; rm -rf -- \"$scratch\"; }\n"
+    "read -r pauses || {\n"
+    "  pauses='" PAUSES_S "'\n"
+    "  for note in \"$scratch\"/note.stagecue-*; do\n" /* as cue_output_read_note reads them */
+    "    parent=$(cat -- \"$note\") && rm -rf -- \"$parent${note##*/note}\"\n"
+    "  done\n"
+    "  rm -rf -- \"$scratch\"\n"
+    "}\n"
     "[ $# = 0 ] || timeout -s KILL 60 \"$@\" || {\n"
     "  for pause in $pauses; do sleep $pause; timeout -s KILL 60 \"$@\" && exit; done &\n"
     "}";

@@ -15,7 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "cluster"))
-os.environ.setdefault("CLUSTER_PATIENCE_S", "120")
+os.environ.setdefault("CLUSTER_PATIENCE_S", "300")
 
 from cluster import (  # noqa: E402
     DRIVER,

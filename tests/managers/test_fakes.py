@@ -7,7 +7,7 @@ import signal
 import unittest
 
 import managers
-from cluster import DRIVER, STAGECUE, until
+from managers import DRIVER, STAGECUE, until
 
 NASTY = "a'b\"c $(touch x) `touch x` \\ ;*"
 
@@ -53,6 +53,15 @@ class Fakes(managers.ClusterTest):
         until(lambda: "--user" in scancel.read_text(), "the sweep")
         self.assertRegex(scancel.read_text(), "^submitted\n--name=stagecue-[0-9a-f]{12}\n")
         self.assertEqual(list(self.scratch.iterdir()), [])
+
+    def test_the_unfinished_output_of_a_killed_driver_is_removed(self):
+        self.fake_slurm()
+        driver = self.start("slurm://")
+        driver.start_job(save=self.folder / "output")
+        driver.expect("stage_started")
+        (staging,) = self.folder.glob(".stagecue-*")
+        driver.kill()
+        until(lambda: not staging.exists(), "the staging folder to go")
 
     def test_a_host_that_hangs_holds_up_no_other_and_text_stays_text(self):
         ssh = self.fake("ssh", 'case "$*" in *slow*) exec cat >script;; esac; env >env; exec sh')

@@ -9,7 +9,7 @@ from pathlib import Path
 import managers
 from managers import CACHE, HERE, command_lines, slowly_until, write_program
 
-LIVENESS_S = 15
+LIVENESS_S = 30
 SETTINGS = {
     "yarn.minicluster.fixed.ports": "true",
     "yarn.minicluster.use-rpc": "true",
@@ -22,6 +22,14 @@ SETTINGS = {
     "yarn.scheduler.capacity.root.default.capacity": 100,
     "yarn.scheduler.capacity.maximum-am-resource-percent": 1,
 }
+# As in Hadoop's own configuration.
+LOGGING = """
+hadoop.root.logger=INFO,console
+log4j.rootLogger=${hadoop.root.logger}
+log4j.appender.console=org.apache.log4j.ConsoleAppender
+log4j.appender.console.target=System.err
+log4j.appender.console.layout=org.apache.log4j.SimpleLayout
+"""
 
 
 def ask(path, method="GET"):
@@ -42,10 +50,18 @@ class Yarn(managers.Everywhere, managers.Submitting, managers.ManagerTest):
     def start_daemons(cls):
         conf, jars = cls.home / "conf", f"{CACHE}/hadoop/*"
         conf.mkdir()
+        (conf / "log4j.properties").write_text(LOGGING)
         settings = {**SETTINGS, "yarn.application.classpath": f"{conf},{jars}"}
         cls.daemon(
             "yarn",
-            *("java", "-XX:TieredStopAtLevel=1", "-cp", jars, HERE / "yarn/Cluster.java", cls.home),
+            *(
+                "java",
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                f"{conf}:{jars}",
+                HERE / "yarn/Cluster.java",
+                cls.home,
+            ),
             *(f"{key}={value}" for key, value in settings.items()),
         )
         # Maven has Hadoop's jars, but not its scripts.
@@ -83,7 +99,7 @@ class Yarn(managers.Everywhere, managers.Submitting, managers.ManagerTest):
         logs = [path for path in self.home.glob("**/*logDir*/**/*") if path.is_file()]
         self.assertIn("launch_container.sh", [path.name for path in logs])
         self.assertNotIn(key, "".join([*(path.read_text() for path in logs), *command_lines()]))
-        time.sleep(2 * LIVENESS_S)
+        time.sleep(1.5 * LIVENESS_S)
         (application,) = self.what_is_left()
         job.release()
         self.assert_right(job)

@@ -16,7 +16,7 @@ static const char RUN_MASTER[] =
     "trap 'rm -rf -- \"$own\"' EXIT; trap exit HUP INT TERM\n"
     "source=$own/ApplicationMaster.java; cat >\"$source\"\n"
     "\"${JAVA_HOME:+$JAVA_HOME/bin/}java\" -XX:TieredStopAtLevel=1 -cp \"$classpath\" \\\n"
-    "  -Dstagecue.source=\"$source\" \"$source\" \"$@\"";
+    "  -Dhadoop.root.logger=ERROR,console -Dstagecue.source=\"$source\" \"$source\" \"$@\"";
 
 /* Runs a command with its first argument last, in base64: Java's arguments depend on the locale. */
 static const char ADD_ENCODED[] =
