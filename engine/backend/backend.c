@@ -16,7 +16,7 @@
 #include "base/map.h"
 #include "history/notify.h"
 
-enum { EXIT_REASON_WAIT_US = 200 * 1000, MOST_CORES = 1 << 16 };
+enum { EXIT_REASON_WAIT_US = 200 * 1000, MOST_CORES = 1 << 16, LONELY_S = 15 };
 
 typedef enum { GREETED, JOINED, CLOSED } link_state_t;
 
@@ -35,6 +35,7 @@ typedef struct {
     uint64_t now_us;      /* likewise */
 
     bool open;
+    uint64_t lonely_at_us; /* when to warn that no executor has been started by hand */
     cue_arena_t memory;
     cue_terms_t terms;
     CUE_VECTOR(const char *) functions; /* that every executor must have */
@@ -46,8 +47,11 @@ typedef struct {
 
 static void *create(cue_heap_t *heap, const cue_settings_t *settings) {
     backend_t *self = CUE_NEW(heap, backend_t);
-    *self = (backend_t){
-        .heap = heap, .settings = settings, .memory.heap = heap, .seats = {heap, settings}};
+    *self = (backend_t){.heap = heap,
+                        .settings = settings,
+                        .memory.heap = heap,
+                        .lonely_at_us = CUE_NEVER,
+                        .seats = {heap, settings}};
     return self;
 }
 
@@ -85,6 +89,9 @@ static void open_up(backend_t *self, const cue_ev_backend_open_t *open) {
     CUE_EACH(name, &open->functions)
         CUE_PUSH(self->heap, &self->functions, cue_copy_text(self->heap, *name));
     cue_seats_open(&self->seats, self->now_us, self->outbox);
+    if (self->settings->master.kind == CUE_MASTER_TCP)
+        self->lonely_at_us = self->now_us + LONELY_S * UINT64_C(1000000);
+    cue_wake_at(self->outbox, self->lonely_at_us);
     self->gathering_until_us = self->now_us + self->settings->max_registered_wait_us;
     end_gathering_if_due(self);
 }
@@ -162,6 +169,7 @@ static void join(backend_t *self, link_t *link, const cue_ev_enrol_t *enrol) {
         return;
     }
     link->state = JOINED;
+    self->lonely_at_us = CUE_NEVER;
     if (link->seat != NULL) link->seat->state = CUE_TAKEN;
     cue_peer_t peer = enrol->peer;
     peer.executor = link->executor;
@@ -249,7 +257,20 @@ static void note_exit(backend_t *self, const cue_ev_executor_exited_t *exited) {
     end_gathering_if_due(self);
 }
 
+static void warn_of_no_executor(backend_t *self) {
+    char *message = cue_format(self->heap,
+                               "no executor has joined in %d s, and jobs wait until one does; "
+                               "start one with `stagecue executor --driver %s`",
+                               LONELY_S, self->settings->master_url);
+    CUE_NOTIFY(self->outbox, self->settings, CUE_WARNING, .time_us = self->now_us,
+               .message = message);
+    cue_free(message);
+    self->lonely_at_us = CUE_NEVER;
+}
+
 static void tick(backend_t *self) {
+    if (self->lonely_at_us <= self->now_us) warn_of_no_executor(self);
+    cue_wake_at(self->outbox, self->lonely_at_us);
     CUE_VECTOR(link_t *) overdue = {0};
     CUE_EACH_VALUE(link_t, link, &self->links) {
         if (link->deadline_us <= self->now_us)

@@ -130,3 +130,22 @@ Test(backend, the_start_timeout_covers_all_of_a_seats_tries_and_quotes_the_manag
     EXPECT_SENT("NO_EXECUTORS");
     EXPECT_SENT("within 600 s (stagecue.executor.startTimeout): PENDING Priority");
 }
+
+Test(backend, a_tcp_driver_that_nobody_joins_says_so_once) {
+    PROBE(cue_backend_class, "spark.master", "tcp://localhost:7077");
+    open_up();
+    pass_ms(14000);
+    EXPECT_NOT_SENT("no executor has joined");
+    pass_ms(1000);
+    EXPECT_SENT("stagecue executor --driver tcp://localhost:7077");
+    pass_ms(100000);
+    EXPECT_NOT_SENT("no executor has joined");
+}
+
+Test(backend, a_tcp_driver_that_is_joined_in_time_gives_no_warning) {
+    PROBE(cue_backend_class, "spark.master", "tcp://localhost:7077");
+    open_up();
+    join(1, 0);
+    pass_ms(100000);
+    EXPECT_NOT_SENT("no executor has joined");
+}
