@@ -34,6 +34,12 @@ class Joining(ClusterTest):
         job.release()
         self.assert_right(job)
 
+    def test_sigterm_ends_one_that_waits_for_its_driver_with_success(self):
+        waiting = self.executor("a")
+        until(lambda: "waiting" in waiting.said(), "it to say that it waits")
+        waiting.send_signal(signal.SIGTERM)
+        self.assertEqual(waiting.status(), 0)
+
     def test_sigterm_lets_the_running_task_finish_and_takes_no_more(self):
         driver, (leaving, _) = self.tcp_cluster("ab")
         job = driver.start_job(reduces=0, maps=8, map="hold")

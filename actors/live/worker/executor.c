@@ -42,8 +42,15 @@ static _Noreturn void start_afresh(const cue_ev_be_executor_t *role) {
     _exit(EXIT_FAILURE);
 }
 
+/* With no driver there is nothing to drain. A stint holds the signal back and reads it itself. */
+static void leave_while_waiting(int signal) {
+    (void)signal;
+    _exit(EXIT_SUCCESS);
+}
+
 static int work_by_hand(const cue_ev_be_executor_t *role, const cue_functions_t *functions) {
     const char *driver = role->driver_endpoint;
+    signal(SIGTERM, leave_while_waiting);
     for (useconds_t pause_us = 0;; usleep(pause_us)) {
         cue_stint_t stint = {role, functions, -1};
         if (cue_stint_connect(&stint) && cue_stint_join(&stint)) {
