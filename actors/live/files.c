@@ -1,6 +1,7 @@
 /* A cue_file_t over a descriptor. A new file has a temporary name until it is finished. */
 #include "live/files.h"
 
+#include "data/paths.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -133,13 +134,28 @@ void cue_files_map(cue_file_t *file) {
     self->descriptor = -1;
 }
 
+/* How the temporary names of one process end. */
+#define UNFINISHED ".%d.tmp"
+
+static int remove_if_it_ends_in(void *suffix, const char *path) {
+    if (cue_path_ends_in(path, suffix)) unlink(path);
+    return 0;
+}
+
+void cue_files_remove_unfinished(const char *folder, pid_t writer) {
+    char suffix[32];
+    cue_error_t ignored;
+    snprintf(suffix, sizeof suffix, UNFINISHED, writer);
+    cue_files_list(NULL, folder, remove_if_it_ends_in, suffix, &ignored);
+}
+
 /* Not mkstemp, whose files ignore the umask and could be read by their owner alone. */
 static int open_temporary(disk_file_t *self, cue_error_t *error) {
-    size_t size = strlen(self->path) + sizeof ".4294967295.tmp";
+    size_t size = strlen(self->path) + sizeof ".4294967295.2147483647.tmp";
     self->temporary = malloc(size);
     if (self->temporary == NULL) return cue_error_no_memory(error);
     for (unsigned number = 0; self->descriptor < 0; number++) {
-        snprintf(self->temporary, size, "%s.%u.tmp", self->path, number);
+        snprintf(self->temporary, size, "%s.%u" UNFINISHED, self->path, number, getpid());
         self->descriptor = (int)TEMP_FAILURE_RETRY(
             open(self->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
         if (self->descriptor < 0 && errno != EEXIST)

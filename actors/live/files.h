@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/io.h"
+#include <sys/types.h>
 
 /* The operations of a cue_io_t on users' files. None of them looks at the io. */
 int cue_files_open(cue_io_t *io, const char *path, cue_file_t **file, cue_error_t *error);
@@ -21,6 +22,8 @@ void cue_files_remove_tree(cue_io_t *io, const char *path);
     .rename = cue_files_rename, .remove_tree = cue_files_remove_tree
 
 int cue_files_create_nameless(const char *folder, cue_file_t **file, cue_error_t *error);
+/* Removes the files that a process had created in the folder, and not finished, when it died. */
+void cue_files_remove_unfinished(const char *folder, pid_t writer);
 /* Gives a file from cue_files_open its `memory`, in place of its descriptor, if it can. */
 void cue_files_map(cue_file_t *file);
 

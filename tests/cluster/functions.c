@@ -4,6 +4,7 @@
  *   folder         each task adds PHASE PARTITION TASK PID to its file `log` as it starts
  *   records, width what a map task makes: so many records, with values of so many bytes
  *   broadcast      the id of a value whose digest goes into every record
+ *   crash          a map task kills its process after its last record
  *   PHASE.N        an order for that partition, and PHASE for all others; see obey(). With -once at
  *                  its end, only the first attempt to see it obeys */
 #include "digest.h"
@@ -97,7 +98,7 @@ static int map(cue_task_t *task) {
         snprintf(value, (size_t)width + 1, "%0*" PRIu64, (int)width, n + salt);
         code = cue_emit(task, cue_bytes(key, strlen(key)), cue_bytes(value, (size_t)width));
     }
-    return code;
+    return code == 0 && cue_task_property(task, "crash") != NULL ? raise(SIGKILL) : code;
 }
 
 static int reduce(cue_task_t *task) {

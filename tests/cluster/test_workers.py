@@ -103,6 +103,12 @@ class Executors(Cases, ClusterTest):
 
 
 class SlotsOfExecutors(ClusterTest):
+    def test_a_slot_s_death_leaves_no_half_written_block(self):
+        driver = self.driver("local", PROCESS_SLOTS)
+        job = driver.start_job(maps=1, reduces=0, cache=1, records=50_000, crash=1)
+        self.assert_fails(job, "SIGKILL")
+        self.assertEqual(list(self.scratch.glob("*/*")), [])
+
     def test_a_slot_s_death_loses_no_block(self):
         driver = self.local_cluster(2, PROCESS_SLOTS)
         job = driver.start_job(reduce="die-once", share=100_000)

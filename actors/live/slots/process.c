@@ -4,6 +4,7 @@
 #include "launch/child.h"
 #include "launch/line.h"
 #include "live/clock.h"
+#include "live/files.h"
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -125,10 +126,17 @@ static const cue_report_t *failed(cue_slot_process_t *self, cue_outcome_t outcom
     return &self->answer.slot_ended.report;
 }
 
+/* Buries a child that died or was killed, perhaps halfway through a block. */
+static void clear_up_after(cue_slot_process_t *self) {
+    const pid_t pid = self->child.pid;
+    bury(self);
+    cue_files_remove_unfinished(self->role->be_slot.executor.scratch, pid);
+}
+
 static const cue_report_t *run(cue_slot_process_t *self, cue_bytes_t order) {
     /* A death between tasks is no fault of the next. */
     bool killed = atomic_exchange(&self->killed, false);
-    if (self->child.pid != 0 && (killed || !send_orders(self, order))) bury(self);
+    if (self->child.pid != 0 && (killed || !send_orders(self, order))) clear_up_after(self);
     /* A child that has the order will answer it, and that answer must not be left for the next. */
     if (self->child.pid == 0) {
         if (self->gauge->stop) return failed(self, CUE_KILLED);
@@ -136,7 +144,7 @@ static const cue_report_t *run(cue_slot_process_t *self, cue_bytes_t order) {
         send_orders(self, order);
     }
     if (read_answer(self)) return &self->answer.slot_ended.report;
-    bury(self);
+    clear_up_after(self);
     return failed(self, CUE_RAISED);
 }
 
