@@ -41,6 +41,7 @@ class Package(unittest.TestCase):
         search = str(self.library.parent / "pkgconfig")
         flags = run("pkg-config", "--cflags", "--libs", "stagecue", PKG_CONFIG_PATH=search)
         flags = shlex.split(f"{flags} {os.environ['CFLAGS']} -Wall -Wextra -pedantic -Werror")
+        flags.append("-Wshadow")
         run(compiler, *arguments, *flags, f"-Wl,-rpath,{self.library.parent}")
 
     def assert_counts_words(self, program):

@@ -52,7 +52,7 @@ CUE_API cue_code_t cue_error_code(void);
 /* ---- Records ------------------------------------------------------------------------------- */
 
 /* Bytes are not terminated and not aligned. */
-typedef struct cue_bytes {
+typedef struct cue_byte_span {
     const void *data;
     size_t size;
 } cue_bytes_t;
