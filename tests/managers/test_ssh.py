@@ -58,6 +58,20 @@ class Ssh(managers.Everywhere, managers.ManagerTest):
         pid = job.starts("reduce")[0].pid
         run("ssh", "-F", self.home / "client", "-p", "2222", "127.0.0.1", f"kill -KILL {pid}")
 
+    def test_by_default_the_driver_has_a_real_address_and_an_executor_all_the_cores(self):
+        run("ip", "link", "add", "name", "near", "up", "type", "veth", "peer", "name", "far")
+        self.addCleanup(run, "ip", "link", "delete", "near")
+        run("ip", "address", "add", "192.0.2.7/24", "dev", "near")
+        run("ip", "link", "set", "far", "up")
+        slowly_until(lambda: "state UP" in run("ip", "link", "show", "near"), "the link")
+        for more in ({}, {"spark.driver.bindAddress": "*"}):
+            flags = {"stagecue.ssh.flags": f"-F {self.home}/client", "spark.driver.port": 7077}
+            driver = self.driver("ssh://127.0.0.1:2222", flags | more)
+            driver.expect("joined", count=len(os.sched_getaffinity(0)))
+            self.assertIn("192.0.2.7", run("ss", "--tcp", "--numeric", "dport", "7077"))
+            self.assert_right(driver.start_job(share=100_000))
+            self.assertEqual(driver.stop(), 0)
+
     def test_a_refused_login_fails_the_job_with_the_words_of_ssh(self):
         self.assert_cannot_start(
             "over ssh to 127.0.0.1.*Permission denied", master="ssh://nobody@127.0.0.1:2222"
