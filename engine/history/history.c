@@ -144,6 +144,7 @@ static void start_task(cue_history_t *self, cue_past_stage_t *stage,
 static void end_task(cue_history_t *self, cue_past_stage_t *stage, const cue_ev_notice_t *notice) {
     uintptr_t place = (uintptr_t)cue_map_remove(&stage->running, notice->task);
     count_everywhere(self, stage, notice, place != 0);
+    self->last_task_us = CUE_MAX(self->last_task_us, notice->time_us);
     if (place == 0) place = add_task(self, stage, notice, notice->since_us);
     if (place != UNKEPT) {
         cue_past_task_t *task = &stage->tasks.items[place - 1];
@@ -336,7 +337,7 @@ bool cue_run_served(const cue_past_run_t *run, const cue_past_job_t *job) {
 cue_period_t cue_history_span(const cue_history_t *self) {
     if (self->jobs.count == 0)
         return cue_so_far(self, (cue_period_t){self->application.origin_us, CUE_NEVER});
-    cue_period_t span = {CUE_NEVER, 0};
+    cue_period_t span = {CUE_NEVER, self->last_task_us};
     CUE_EACH_LINKED(cue_past_job_t, job, &self->jobs, link) {
         span.start_us = CUE_MIN(span.start_us, job->period.start_us);
         span.end_us = CUE_MAX(span.end_us, cue_so_far(self, job->period).end_us);

@@ -102,7 +102,8 @@ typedef struct {
 
     cue_heap_t heap;
     cue_application_t application;
-    uint64_t now_us; /* of the latest notice */
+    uint64_t now_us;       /* of the latest notice */
+    uint64_t last_task_us; /* when an attempt last ended, which may be after its job did */
     bool has_ended;
 
     cue_map_t jobs_by_id, stages_by_id, executors_by_number, pools_by_name;
@@ -143,5 +144,5 @@ static inline bool cue_was_stopped(cue_outcome_t outcome) {
 
 /* Whether any of an attempt at a stage lay within the job's time. */
 bool cue_run_served(const cue_past_run_t *run, const cue_past_job_t *job);
-/* From the start of the first job that is kept to the end of the last. */
+/* From the start of the first job that is kept to the end of the last job or attempt. */
 cue_period_t cue_history_span(const cue_history_t *history);

@@ -51,6 +51,12 @@ class OfALog(InFolder):
             self.assertEqual(page.api("failures?job=0")["total"], 0)
             self.assertEqual([job["id"] for job in page.api("jobs?offset=1&limit=1")["jobs"]], [0])
 
+    def test_an_attempt_that_outlasts_its_job_is_still_in_view(self):
+        log = contended()
+        log.task({"Stage ID": 0}, 0, 1100, 1200, "TaskKilled")
+        with showing(self.save(log)) as page:
+            self.assertEqual(page.api("timeline")["total"], 5)
+
     def test_the_server_only_reads_and_only_for_its_own_names(self):
         with showing(
             self.save(contended()), **{"stagecue.ui.allowedHosts": "a.test, head"}

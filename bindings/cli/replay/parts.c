@@ -31,9 +31,11 @@ static bool succeeded(const cue_past_task_t *attempt) {
     return cue_has_ended(attempt->period) && attempt->outcome == CUE_SUCCEEDED;
 }
 
+/* The scheduler hears of short tasks in batches, so for them only their executor's time is true. */
 static uint64_t time_us(const cue_history_t *history, const cue_past_task_t *attempt) {
-    return cue_has_ended(attempt->period) ? attempt->run_us
-                                          : cue_length_us(cue_so_far(history, attempt->period));
+    enum { SHORT_US = 10 * 1000 };
+    bool is_short = cue_has_ended(attempt->period) && attempt->run_us < SHORT_US;
+    return is_short ? attempt->run_us : cue_length_us(cue_so_far(history, attempt->period));
 }
 
 /* An attempt after a success did the work again, since its output was lost. */
@@ -96,7 +98,7 @@ cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step,
     while (part->attempts + part->played < original) {
         const cue_past_task_t *attempt = &part->attempts[part->played++];
         if (!attempt->speculative && attempt->outcome == CUE_RAISED)
-            return (cue_sim_act_t){attempt->run_us, CUE_AS_RECORDED};
+            return (cue_sim_act_t){time_us(history, attempt), CUE_AS_RECORDED};
     }
     /* One that a copy beat would have taken at least as long as it was given. */
     bool is_replaced =
