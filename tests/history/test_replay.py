@@ -80,6 +80,16 @@ class Replay(InFolder):
         log.run(1, (0, 2400, 2900), attempt=1)
         self.assert_times(log, [2900, 3900], "--slots=4,1")
 
+    def test_output_is_computed_again_only_once_its_loss_has_shown(self):
+        log = Log()
+        log.job(0, 0, 4000, log.define(0), log.define(1, 0), log.define(2, 1))
+        log.run(0, (0, 0, 1000))
+        log.run(1, (0, 1000, 1500, "TaskKilled"), (0, 1500, 2000))
+        log.run(0, (0, 2000, 3000), attempt=1)
+        log.run(1, (0, 3000, 3500), attempt=1)
+        log.run(2, (0, 3500, 4000))
+        self.assert_times(log, [4000])
+
     def test_executors_come_and_go_as_recorded(self):
         log = Log(cores=0)
         log.executor("1", 1, end=1500)

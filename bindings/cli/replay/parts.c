@@ -85,6 +85,15 @@ cue_outcome_t cue_part_ending(const cue_part_t *part) {
     return part->attempts[part->count - 1].outcome;
 }
 
+/* Such a loss is not the task's to replay: the executor leaves again, and takes what it then has.
+ */
+static bool went_with_its_executor(const cue_history_t *history, const cue_past_task_t *attempt) {
+    const cue_past_executor_t *executor =
+        cue_map_get(&history->executors_by_number, attempt->executor);
+    return (attempt->outcome == CUE_LOST || attempt->outcome == CUE_LOST_BLAMED) &&
+           (executor == NULL || cue_has_ended(executor->period));
+}
+
 cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step, cue_part_t *part,
                            bool is_copy) {
     const cue_past_task_t *original = part->attempts, *winning_copy = NULL;
@@ -95,13 +104,15 @@ cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step,
     if (is_copy)
         return (cue_sim_act_t){winning_copy != NULL ? time_us(history, winning_copy)
                                                     : step->median_us};
+    uint64_t wasted_us = 0;
     while (part->attempts + part->played < original) {
         const cue_past_task_t *attempt = &part->attempts[part->played++];
-        if (!attempt->speculative && attempt->outcome == CUE_RAISED)
-            return (cue_sim_act_t){time_us(history, attempt), CUE_AS_RECORDED};
+        if (attempt->speculative || went_with_its_executor(history, attempt)) continue;
+        wasted_us += time_us(history, attempt);
+        if (attempt->outcome == CUE_RAISED) return (cue_sim_act_t){wasted_us, CUE_AS_RECORDED};
     }
     /* One that a copy beat would have taken at least as long as it was given. */
     bool is_replaced =
         winning_copy != NULL && !succeeded(original) && !cue_was_stopped(original->outcome);
-    return (cue_sim_act_t){time_us(history, is_replaced ? winning_copy : original)};
+    return (cue_sim_act_t){wasted_us + time_us(history, is_replaced ? winning_copy : original)};
 }

@@ -22,6 +22,7 @@ struct cue_step {
     const cue_past_stage_t *stage;
     cue_past_run_t run;
     cue_step_t *previous; /* attempt at the same stage */
+    cue_step_t *before;   /* the step that its job started before it */
     CUE_VECTOR(cue_step_t *) parents;
     CUE_VECTOR(cue_part_t)
     parts; /* in order of launch; with none, it has a task that takes no time */

@@ -10,7 +10,7 @@ typedef struct {
     cue_map_t by_run;     /* by the address of the run */
     cue_map_t by_stage;   /* the latest step so far */
     cue_map_t by_dataset; /* likewise, of those that end no job */
-    cue_map_t failed;     /* likewise, by job */
+    cue_map_t by_job;     /* likewise */
 } writer_t;
 
 static int by_start(const void *a, const void *b) {
@@ -73,20 +73,30 @@ static cue_step_t *find_source(const writer_t *self, const cue_step_t *step, uin
     return source;
 }
 
+/* A stage runs again when the end of another shows that its output is missing. */
+static cue_step_t *find_trigger(const cue_step_t *step) {
+    enum { MOST_CANDIDATES = 64 };
+    cue_step_t *trigger = NULL, *other = step->before;
+    for (int i = 0; other != NULL && i < MOST_CANDIDATES; i++, other = other->before) {
+        uint64_t end_us = other->run.period.end_us;
+        if (end_us <= step->run.period.start_us &&
+            (trigger == NULL || end_us > trigger->run.period.end_us))
+            trigger = other;
+    }
+    return trigger;
+}
+
 static void link_step(writer_t *self, cue_step_t *step) {
     const cue_past_stage_t *stage = step->stage;
     CUE_EACH(parent, &stage->parents) add_parent(self, step, find_source(self, step, *parent));
     step->previous = cue_map_get(&self->by_stage, stage->id);
     add_parent(self, step, step->previous);
-    /* Output is computed again because a stage failed to fetch it. */
-    cue_step_t *failed = cue_map_get(&self->failed, stage->job);
-    if (failed != NULL && step->run.number > 0 &&
-        failed->run.period.end_us <= step->run.period.start_us)
-        add_parent(self, step, failed);
+    step->before = cue_map_get(&self->by_job, stage->job);
+    if (step->run.number > 0) add_parent(self, step, find_trigger(step));
 
     cue_map_put(self->heap, &self->by_stage, stage->id, step);
     if (step->endings == 0) cue_map_put(self->heap, &self->by_dataset, stage->dataset, step);
-    if (step->run.code != CUE_OK) cue_map_put(self->heap, &self->failed, stage->job, step);
+    cue_map_put(self->heap, &self->by_job, stage->job, step);
 }
 
 /* A job that stopped half way ends with a step that only waits for what it had started. */
@@ -124,7 +134,7 @@ void cue_script_write(cue_script_t *script, cue_history_t *history, uint64_t gap
     cue_map_free(&self.by_run);
     cue_map_free(&self.by_stage);
     cue_map_free(&self.by_dataset);
-    cue_map_free(&self.failed);
+    cue_map_free(&self.by_job);
     cue_script_find_leads(script);
     cue_script_link_arrivals(script, gap_us);
 }
