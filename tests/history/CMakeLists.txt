@@ -3,7 +3,7 @@ target_link_libraries(history_workloads stagecue)
 
 set(programs STAGECUE=$<TARGET_FILE:stagecue_cli> WORKLOADS=$<TARGET_FILE:history_workloads>
              PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
-add_python_test(history ${programs})
+add_python_test(history_programs ${programs})
 
 list(APPEND programs SPARK_VENV=${PROJECT_SOURCE_DIR}/build/bench/venv)
 foreach(folder browser spark)
