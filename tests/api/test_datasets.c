@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include <stdlib.h>
-
 SUITE(datasets);
 
 static cue_dataset_t *counted(int records, int partitions) {
