@@ -177,27 +177,41 @@ static bool check_whole(cue_parsing_t *self, const cue_stage_t *stage) {
     return true;
 }
 
-bool cue_read_stage(cue_parsing_t *self, cue_stage_t *stage) {
-#define KEYS(X)                                                                                    \
-    X(run)                                                                                         \
-    X(foreach)                                                                                     \
-    X(input) X(from) X(shuffle) X(after) X(output) X(partitions) X(timeout) X(retries) X(cpus)     \
-        X(resources) X(prefer) X(env) X(speculate) X(deterministic)
-#define NAME(key) #key,
-#define READER(key) read_##key,
-    static const char *const NAMES[] = {KEYS(NAME) NULL};
-    static bool (*const READERS[])(cue_parsing_t *, const cue_yaml_t *,
-                                   cue_stage_t *) = {KEYS(READER)};
+/* In the order that they are read. */
+static const struct {
+    const char *name;
+    bool (*read)(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage);
+} KEYS[] = {
+    {"run", read_run},
+    {"foreach", read_foreach},
+    {"input", read_input},
+    {"from", read_from},
+    {"shuffle", read_shuffle},
+    {"after", read_after},
+    {"output", read_output},
+    {"partitions", read_partitions},
+    {"timeout", read_timeout},
+    {"retries", read_retries},
+    {"cpus", read_cpus},
+    {"resources", read_resources},
+    {"prefer", read_prefer},
+    {"env", read_env},
+    {"speculate", read_speculate},
+    {"deterministic", read_deterministic},
+};
 
+bool cue_read_stage(cue_parsing_t *self, cue_stage_t *stage) {
+    const char *names[CUE_LENGTH(KEYS) + 1] = {NULL};
+    for (size_t i = 0; i < CUE_LENGTH(KEYS); i++) names[i] = KEYS[i].name;
     self->key = stage->name;
     if (stage->written->kind != CUE_YAML_MAP)
         return cue_refuse_form(self, stage->written, "a map, as in {run: COMMAND}");
-    if (!cue_check_keys(self, stage->written, "key of a stage", NAMES)) return false;
+    if (!cue_check_keys(self, stage->written, "key of a stage", names)) return false;
     stage->retries = -1;
     stage->is_deterministic = true;
-    for (size_t i = 0; i < CUE_LENGTH(READERS); i++) {
-        const cue_yaml_t *value = cue_yaml_get(stage->written, self->key = NAMES[i]);
-        if (value != NULL && !READERS[i](self, value, stage)) return false;
+    for (size_t i = 0; i < CUE_LENGTH(KEYS); i++) {
+        const cue_yaml_t *value = cue_yaml_get(stage->written, self->key = KEYS[i].name);
+        if (value != NULL && !KEYS[i].read(self, value, stage)) return false;
     }
     return check_whole(self, stage);
 }
