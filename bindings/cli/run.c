@@ -4,6 +4,7 @@
 #include "disk.h"
 #include "interrupts.h"
 #include "jobfile/jobfile.h"
+#include "live/surroundings.h"
 #include "run/follow.h"
 #include "run/run.h"
 #include "serve/client.h"
@@ -60,6 +61,13 @@ static int parse(options_t *self, int argc, char **argv) {
         return cue_cli_misused("a server has its own master; give --master to `stagecue serve`");
     self->request.path = argv[optind];
     return CUE_EXIT_OK;
+}
+
+static int read_job_file(options_t *self, cue_error_t *error) {
+    const char *path = self->request.path;
+    int number = cue_live_surroundings().read_file(NULL, path, CUE_YAML_MOST_BYTES, &self->heap,
+                                                   &self->request.contents);
+    return number == 0 ? 0 : cue_file_unread("job file", path, CUE_YAML_MOST_BYTES, number, error);
 }
 
 /* A job that comes down a pipe has no folder, and takes the working one. */
@@ -131,8 +139,8 @@ static int run_here(const options_t *options, cue_run_t **run_p) {
 static int execute(options_t *self) {
     cue_error_t error;
     cue_run_t *run = NULL;
-    if (cue_jobfile_load(self->request.path, &self->heap, &self->request.contents, &error) != 0 ||
-        find_folders(self, &error) != 0 || (run = cue_run_new(&self->request, &error)) == NULL)
+    if (read_job_file(self, &error) != 0 || find_folders(self, &error) != 0 ||
+        (run = cue_run_new(&self->request, &error)) == NULL)
         return cue_cli_failed(error.code, error.message);
     int status = CUE_EXIT_OK;
     if (self->is_dry)

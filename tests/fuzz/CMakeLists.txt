@@ -10,3 +10,11 @@ foreach(source ${targets})
   endif()
   target_link_libraries(fuzz_${name} cue_engine)
 endforeach()
+
+# The job file's reader belongs to the command line, which is no library.
+set(cli ${PROJECT_SOURCE_DIR}/bindings/cli)
+file(GLOB reader CONFIGURE_DEPENDS ${cli}/jobfile/*.c)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+target_sources(fuzz_jobfile PRIVATE ${reader} ${cli}/shown.c)
+target_include_directories(fuzz_jobfile PRIVATE ${cli})
+target_link_libraries(fuzz_jobfile PkgConfig::YAML)

@@ -1,15 +1,8 @@
 /* The top of a job file. */
 #include "jobfile/parsing.h"
-#include "live/surroundings.h"
 #include <ctype.h>
 
 enum { LONGEST_NAME_BYTES = 100 };
-
-int cue_jobfile_load(const char *path, cue_heap_t *heap, cue_bytes_t *contents,
-                     cue_error_t *error) {
-    int number = cue_live_surroundings().read_file(NULL, path, CUE_YAML_MOST_BYTES, heap, contents);
-    return number == 0 ? 0 : cue_file_unread("job file", path, CUE_YAML_MOST_BYTES, number, error);
-}
 
 /* A stage's name is that of a folder too. */
 static bool check_name(cue_parsing_t *self, const cue_yaml_t *name) {

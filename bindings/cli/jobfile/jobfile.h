@@ -67,8 +67,6 @@ typedef struct {
     CUE_VECTOR(cue_leg_plan_t) legs; /* in the order of their last stages */
 } cue_jobfile_t;
 
-/* Reads the whole file into the heap. */
-int cue_jobfile_load(const char *path, cue_heap_t *heap, cue_bytes_t *contents, cue_error_t *error);
 /* The path is for messages and the default name. Clear the job whether or not this fails. */
 int cue_jobfile_parse(cue_jobfile_t *job, const char *path, cue_bytes_t contents,
                       cue_error_t *error);
