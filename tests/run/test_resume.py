@@ -80,6 +80,22 @@ class Resume(Desk):
         self.resume("--overwrite")
         self.assertEqual(self.lines("out/part-00000"), ["new"])
 
+    def test_a_shuffle_of_lines_that_vary_is_never_half_of_each_run(self):
+        self.job(
+            deal={"deterministic": False, "run": f"{LOG}; seq 100 | sed s/^/$(cat salt)-/"},
+            take={
+                "reads": "deal",
+                "shuffle": 2,
+                "run": "[ $STAGECUE_PARTITION = 0 -o $(cat salt) = new ] && cut -d- -f2",
+            },
+        )
+        self.write("salt", "old")
+        self.assertNotEqual(self.go("--keep-going", status=1).stdout, "")
+        self.write("salt", "new")
+        printed, _ = self.resume()
+        self.assertEqual(sorted(map(int, printed)), list(range(1, 101)))
+        self.assertEqual(self.resume(), (printed, []))
+
     def test_a_torn_or_damaged_journal_loses_only_its_end(self):
         self.job(each={"foreach": [1, 2, 3], "run": f"{LOG}; echo $ITEM"})
         self.resume(master="local[1]")

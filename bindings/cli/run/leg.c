@@ -38,17 +38,23 @@ static void commit(cue_walk_t *walk, int partition, cue_entry_t entry,
     cue_runs_unlock(walk->run->runs);
 }
 
-static bool reuse(cue_walk_t *walk, int partition) {
+/* Takes from the journal a receipt of the partition that still holds. */
+static bool claim(cue_walk_t *walk, int partition, cue_entry_t *entry, cue_receipt_t *receipt) {
     if (walk->journal.unclaimed.count == 0) return false;
     const uint64_t key = key_of(walk, partition);
-    for (cue_entry_t entry; (entry = cue_journal_claim(&walk->journal, key)).offset != 0;) {
-        cue_receipt_t receipt;
-        cue_error_t ignored;
-        if (cue_journal_read(&walk->journal, entry, &receipt, &ignored) == 0 &&
-            cue_receipt_holds(&receipt, walk->leg->folder))
-            return commit(walk, partition, entry, &receipt), true;
-    }
+    cue_error_t ignored;
+    while ((*entry = cue_journal_claim(&walk->journal, key)).offset != 0)
+        if (cue_journal_read(&walk->journal, *entry, receipt, &ignored) == 0 &&
+            cue_receipt_holds(receipt, walk->leg->folder))
+            return true;
     return false;
+}
+
+static bool reuse(cue_walk_t *walk, int partition) {
+    cue_entry_t entry;
+    cue_receipt_t receipt;
+    if (!claim(walk, partition, &entry, &receipt)) return false;
+    return commit(walk, partition, entry, &receipt), true;
 }
 
 static partitions_t find_missing(cue_walk_t *walk) {
@@ -189,17 +195,41 @@ static int compute(cue_walk_t *walk, const partitions_t *missing) {
 
 /* ---- The whole ---- */
 
-static int open_journal(cue_walk_t *walk) {
-    cue_journal_t *journal = &walk->journal;
-    const char *folder = walk->leg->folder;
-    if (walk->run->request.resumes && cue_journal_load(journal, folder, &walk->error) != 0)
-        return walk->error.code;
-    if (journal->has_begun && journal->signature == walk->signature) return 0;
+static int begin_afresh(cue_walk_t *walk, int parallelism) {
     if (cue_output_check(walk->run, walk->last, &walk->error) != 0) return walk->error.code;
     for (const cue_stage_t *stage = walk->first; stage != NULL; stage = stage->next)
         cue_remove_tree(cue_walk_log_folder(walk, stage));
-    return cue_journal_begin(journal, folder, walk->signature,
-                             cue_engine_parallelism(walk->run->runs->engine), &walk->error);
+    return cue_journal_begin(&walk->journal, walk->leg->folder, walk->signature, parallelism,
+                             &walk->error);
+}
+
+static int open_journal(cue_walk_t *walk) {
+    cue_journal_t *journal = &walk->journal;
+    if (walk->run->request.resumes &&
+        cue_journal_load(journal, walk->leg->folder, &walk->error) != 0)
+        return walk->error.code;
+    if (journal->has_begun && journal->signature == walk->signature) return 0;
+    return begin_afresh(walk, cue_engine_parallelism(walk->run->runs->engine));
+}
+
+/* Whether a second run may deal other lines to the leg's partitions. */
+static bool may_deal_anew(const cue_walk_t *walk) {
+    bool varies = false;
+    for (const cue_stage_t *stage = walk->first; stage != NULL; stage = stage->next) {
+        if (varies && stage->shuffles) return true;
+        varies = varies || !stage->is_deterministic;
+    }
+    return false;
+}
+
+/* Partitions of two such runs, side by side, would lose some lines and double others. */
+static int keep_all_or_none(cue_walk_t *walk) {
+    cue_entry_t entry;
+    cue_receipt_t receipt;
+    for (int partition = 0; partition < cue_dataset_partitions(walk->dataset); partition++)
+        if (!claim(walk, partition, &entry, &receipt))
+            return begin_afresh(walk, walk->journal.parallelism);
+    return open_journal(walk); /* with nothing claimed */
 }
 
 static bool has_no_items(const cue_walk_t *walk) {
@@ -213,6 +243,7 @@ static void walk_leg(void *context) {
     if (walk->run->is_stopping) return (void)cue_error_set(&walk->error, CUE_ECANCELLED, "stopped");
     if (open_journal(walk) != 0) return;
     if (!has_no_items(walk) && cue_walk_build(walk) != 0) return;
+    if (may_deal_anew(walk) && keep_all_or_none(walk) != 0) return;
     const partitions_t missing = find_missing(walk);
     if (missing.count == 0 && cue_walk_is_published(walk)) return;
     if (cue_output_check(walk->run, walk->last, &walk->error) != 0) return;
