@@ -1,5 +1,6 @@
 """Progress, help and completion."""
 
+import fcntl
 import os
 import pty
 import re
@@ -70,6 +71,16 @@ class Progress(Desk):
         self.begin_on_terminal(rows=6)
         screen = self.await_screen(r"busy .* 1 running.*\n.*more")
         self.assertEqual((len(screen), screen[-1]), (5, "... and 7 more"))
+
+    def test_a_command_that_asks_the_terminal_fails_and_does_not_hang(self):
+        self.job(ask={"run": "read password < /dev/tty"})
+        terminal, far_end = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        self.addCleanup(os.close, far_end)
+        run = self.begin(
+            start_new_session=True, preexec_fn=lambda: fcntl.ioctl(far_end, termios.TIOCSCTTY, 0)
+        )
+        self.assertIn("/dev/tty", self.finish(run, 1).stderr)
 
     def test_elsewhere_progress_is_plain_lines(self):
         self.job(work={"foreach": [1, 2], "run": GATE})

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -51,6 +52,13 @@ static void find_altered_signals(void) {
     }
 }
 
+/* Outside the foreground group, a command that asked for a password would be stopped for ever.
+ * Without a terminal it fails, as it would on any other host. */
+static void leave_terminal(void) {
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0) ioctl(terminal, TIOCNOTTY);
+}
+
 /* Runs in our memory, between vfork and exec. */
 static _Noreturn void become_shell(const running_t *self, volatile int *failure) {
     const cue_shell_t *shell = self->shell;
@@ -59,6 +67,7 @@ static _Noreturn void become_shell(const running_t *self, volatile int *failure)
     sigemptyset(&none);
     setpgid(0, 0);
     *self->ward = getpid();
+    leave_terminal();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (int stream = IN; stream < EXIT; stream++) dup2(self->far_ends[stream], stream);
     for (int i = 0; i < altered.count; i++) signal(altered.signals[i], SIG_DFL);
