@@ -54,6 +54,12 @@ class Stages(Desk):
         self.assertEqual(printed, "".join(f"{name}\n" for name in sorted(items[:-1])))
         self.assertEqual(list(self.folder.rglob("pwned")), [])
 
+    def test_a_file_that_several_patterns_match_runs_once(self):
+        for name in "a.txt", "a.log", "b.txt":
+            self.write(name, "")
+        self.job(each={"foreach": {"glob": ["*.txt", "{a,a}.*", "b.txt"]}, "run": "echo $ITEM"})
+        self.assertEqual(self.go().stdout.split(), ["a.txt", "b.txt", "a.log"])
+
     def test_partitions_print_in_order_whichever_ends_first(self):
         wait = f'[ "$ITEM" = 0 ] && {GATE}; [ "$ITEM" = 3 ] && touch open; printf $ITEM'
         self.job(numbers={"foreach": {"range": 4}, "run": wait}, last={"run": "echo end"})

@@ -98,6 +98,18 @@ static int add_matches(cue_walk_t *walk, const char *given) {
     return code;
 }
 
+/* A file that several patterns match is one item. */
+static void drop_repeats(cue_walk_t *walk) {
+    cue_map_t seen = {0};
+    size_t kept = 0;
+    CUE_EACH(item, &walk->texts) {
+        if (cue_map_get_named(&seen, *item) != NULL) continue;
+        cue_map_put_named(&walk->heap, &seen, *item, walk);
+        walk->texts.items[kept++] = *item;
+    }
+    walk->texts.count = kept;
+}
+
 static int survey_items(cue_walk_t *walk) {
     CUE_EACH(given, &walk->first->texts) {
         const size_t before = walk->texts.count;
@@ -106,6 +118,7 @@ static int survey_items(cue_walk_t *walk) {
             return refuse(walk, cue_format(&walk->heap, "cannot read %s: it matches no file",
                                            absolute(walk, *given)));
     }
+    drop_repeats(walk);
     walk->stamps = CUE_NEW_ARRAY(&walk->heap, uint64_t, walk->texts.count);
     for (size_t i = 0; i < walk->texts.count; i++)
         walk->stamps[i] = stamp_of(absolute(walk, walk->texts.items[i]));
