@@ -19,6 +19,20 @@ static bool set_feed(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *s
                       "without reading it, use 'after'");
 }
 
+/* Taken as written, it would make a folder called ~, which is perilous to remove. */
+static bool check_path(cue_parsing_t *self, const cue_yaml_t *node, const char *path) {
+    return (strcmp(path, "~") != 0 && strncmp(path, "~/", 2) != 0) ||
+           CUE_REFUSE(self, node, "~ is not expanded in '%s'; write the path in full", self->key);
+}
+
+static bool read_paths(cue_parsing_t *self, const cue_yaml_t *node, const char *form,
+                       cue_stage_t *stage) {
+    if (!cue_read_texts(self, node, form, &stage->texts)) return false;
+    CUE_EACH(path, &stage->texts)
+        if (!check_path(self, node, *path)) return false;
+    return stage->texts.count > 0 || cue_refuse_form(self, node, form);
+}
+
 static bool read_items(cue_parsing_t *self, const cue_yaml_t *list, cue_stage_t *stage) {
     if (list->children.count > CUE_MOST_PARTITIONS)
         return CUE_REFUSE(self, list, "there are more than the limit of %d items",
@@ -45,14 +59,12 @@ static bool read_foreach(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_
         return set_feed(self, node, stage, CUE_FEED_RANGE) &&
                cue_read_count(self, value, 0, CUE_MOST_PARTITIONS, &stage->range);
     return set_feed(self, node, stage, CUE_FEED_GLOB) &&
-           cue_read_texts(self, value, "a pattern, or a list of them", &stage->texts);
+           read_paths(self, value, "a pattern, or a list of one or more", stage);
 }
 
 static bool read_input(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
     static const char FORM[] = "a file, folder or pattern, or a list of one or more";
-    return set_feed(self, node, stage, CUE_FEED_INPUT) &&
-           cue_read_texts(self, node, FORM, &stage->texts) &&
-           (stage->texts.count > 0 || cue_refuse_form(self, node, FORM));
+    return set_feed(self, node, stage, CUE_FEED_INPUT) && read_paths(self, node, FORM, stage);
 }
 
 static bool link_stage(cue_parsing_t *self, const cue_yaml_t *name, cue_stages_t *linked) {
@@ -102,7 +114,8 @@ static bool read_shuffle(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_
 
 static bool read_output(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
     return cue_read_text(self, node, "a folder", &stage->output) &&
-           (stage->output[0] != '\0' || cue_refuse_form(self, node, "a folder"));
+           (stage->output[0] != '\0' || cue_refuse_form(self, node, "a folder")) &&
+           check_path(self, node, stage->output);
 }
 
 static bool read_timeout(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
