@@ -22,12 +22,6 @@ typedef struct {
 
 /* ---- Arguments ---- */
 
-static bool names_master(int argc, char **argv) {
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], "--master") == 0 || strncmp(argv[i], "--master=", 9) == 0) return true;
-    return false;
-}
-
 static void take_option(options_t *self, int option, char **argv) {
     switch (option) {
     case 'n': self->is_dry = true; break;
@@ -49,7 +43,7 @@ static int parse(options_t *self, int argc, char **argv) {
         {"quiet", no_argument, NULL, 'q'},        {"state", required_argument, NULL, 't'},
         {"pool", required_argument, NULL, 'p'},   {"detach", no_argument, NULL, 'd'},
         {"server", optional_argument, NULL, 's'}, {0}};
-    const bool has_master = names_master(argc, argv);
+    const char *for_server = cue_client_misplaced_flag(argc, argv);
     if (cue_conf_parse_args(self->conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
     for (int option; (option = getopt_long(argc, argv, ":nkq", OPTIONS, NULL)) != -1;) {
@@ -57,8 +51,7 @@ static int parse(options_t *self, int argc, char **argv) {
         take_option(self, option, argv);
     }
     if (optind != argc - 1) return cue_cli_misused("one job file is needed");
-    if (has_master && self->has_server)
-        return cue_cli_misused("a server has its own master; give --master to `stagecue serve`");
+    if (for_server != NULL && self->has_server) return cue_client_refuse_flag(for_server);
     self->request.path = argv[optind];
     return CUE_EXIT_OK;
 }

@@ -124,6 +124,8 @@ static int parse(query_t *self, int argc, char **argv, cue_conf_t *conf, bool is
     static const struct option ALL[] = {
         {"json", no_argument, NULL, 'j'}, {"server", optional_argument, NULL, 's'}, {0}};
     const struct option *options = is_status ? ALL : ALL + 1;
+    const char *for_server = cue_client_misplaced_flag(argc, argv);
+    if (for_server != NULL) return cue_client_refuse_flag(for_server);
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
     for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {

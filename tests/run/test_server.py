@@ -135,6 +135,13 @@ class Server(Desk):
             self.finish(self.server, status)
             self.await_death(pids)
 
+    def test_a_client_refuses_the_settings_that_it_would_ignore(self):
+        self.job(a={"run": LOG})
+        for command in ["run", "job.yaml", "--detach"], ["status"], ["cancel", "1"]:
+            for flags in ["--conf", "a.b=1"], ["--conf=a.b=1"], ["--master=local"]:
+                errors = self.stagecue(*command, *flags, status=2).stderr
+                self.assertRegex(errors, "give (a.b=1|--master) to `stagecue serve`")
+
     def test_tcp_needs_the_key(self):
         listen = ["--listen", "tcp://127.0.0.1:0"]
         self.assertIn("needs a key", self.stagecue("serve", *listen, status=2).stderr)

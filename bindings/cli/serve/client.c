@@ -69,6 +69,27 @@ const char *cue_client_take_endpoint(char **argv) {
     return has_port || strstr(next, "://") != NULL ? argv[optind++] : NULL;
 }
 
+static bool begins(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+const char *cue_client_misplaced_flag(int argc, char **argv) {
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (strcmp(argv[i], "--master") == 0 || begins(argv[i], "--master=")) return "--master";
+        const char *setting = begins(argv[i], "--conf=")       ? argv[i] + strlen("--conf=")
+                              : strcmp(argv[i], "--conf") == 0 ? argv[i + 1]
+                                                               : NULL;
+        if (setting != NULL && !begins(setting, "stagecue.keyFile=")) return setting;
+    }
+    return NULL;
+}
+
+int cue_client_refuse_flag(const char *flag) {
+    return cue_cli_misused("a server has its own master and settings, and a client takes only "
+                           "stagecue.keyFile; give %s to `stagecue serve`",
+                           flag);
+}
+
 /* ---- Running a job there ---- */
 
 typedef struct {

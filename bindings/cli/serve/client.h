@@ -22,6 +22,10 @@ void cue_guest_close(cue_guest_t *self);
 
 /* The endpoint of the --server that getopt_long has just returned, or NULL if it has none. */
 const char *cue_client_take_endpoint(char **argv);
+/* The first --master, or setting of a --conf, that would do nothing at a client; or NULL. Ask
+ * before cue_conf_parse_args takes them away. */
+const char *cue_client_misplaced_flag(int argc, char **argv);
+int cue_client_refuse_flag(const char *flag);
 /* `stagecue run --server`. Returns the exit status. */
 int cue_client_run(const char *endpoint, const cue_conf_t *conf, const cue_request_t *request,
                    bool detaches, bool is_quiet);
