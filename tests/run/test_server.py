@@ -1,16 +1,42 @@
 """stagecue serve and its clients."""
 
+import ctypes
 import json
 import os
 import signal
 import socket
 import stat
 
-from desk import CLUSTER, GATE, LOG, STUBBORN, Desk
+from desk import CLUSTER, GATE, LOG, PATIENCE_S, STUBBORN, Desk
 
 POOLS = """\ufeff<allocations>\r
   <pool name="heavy"><weight>3</weight></pool>\r
 </allocations>"""
+
+
+def ask(endpoint, key_lines, frame):
+    """The answer to one frame, asked through libzmq alone as the manual describes it."""
+    dealer, linger, timeout, public, secret, server = 5, 17, 27, 48, 49, 50
+    keys = dict(line.encode().split(b"=", 1) for line in key_lines if "=" in line)
+    zmq, size = ctypes.CDLL("libzmq.so.5"), ctypes.c_size_t
+    zmq.zmq_ctx_new.restype = zmq.zmq_socket.restype = ctypes.c_void_p
+    context = ctypes.c_void_p(zmq.zmq_ctx_new())
+    link = ctypes.c_void_p(zmq.zmq_socket(context, dealer))
+    for option, value in {
+        linger: bytes(ctypes.c_int(0)),
+        timeout: bytes(ctypes.c_int(PATIENCE_S * 1000)),
+        public: keys[b"public"],
+        secret: keys[b"secret"],
+        server: keys[b"public"],
+    }.items():
+        zmq.zmq_setsockopt(link, option, value, size(len(value)))
+    zmq.zmq_connect(link, endpoint.encode())
+    zmq.zmq_send(link, frame, size(len(frame)), 0)
+    answer = ctypes.create_string_buffer(4096)
+    zmq.zmq_recv(link, answer, size(len(answer)), 0)
+    zmq.zmq_close(link)
+    zmq.zmq_ctx_term(context)
+    return json.loads(answer.value)
 
 
 class Server(Desk):
@@ -141,6 +167,23 @@ class Server(Desk):
             for flags in ["--conf", "a.b=1"], ["--conf=a.b=1"], ["--master=local"]:
                 errors = self.stagecue(*command, *flags, status=2).stderr
                 self.assertRegex(errors, "give (a.b=1|--master) to `stagecue serve`")
+
+    def test_another_protocol_is_refused_naming_both_and_runs_nothing(self):
+        endpoint = self.serve()
+        key = self.lines(endpoint.removeprefix("ipc://") + ".key")
+        job = f"job.yaml\0{self.folder}\0{self.folder}/state\0\0stages: {{a: {{run: 'true'}}}}"
+
+        def run(protocol):
+            request = json.dumps({"protocol": protocol, "request": "run", "detach": True})
+            return ask(endpoint, key, f"{request}\0{job}".encode())
+
+        refusal = run(2)
+        self.assertRegex(refusal["error"], "protocol 2 came .* speaks protocol 1")
+        self.assertEqual(refusal["exit_status"], 2)
+        for frame in b"", b"{", b'{"protocol": 1}\0', b'{"protocol": 1, "request": "run"}\0':
+            self.assertEqual(ask(endpoint, key, frame)["exit_status"], 2)
+        self.assertEqual(self.status(), [])
+        self.assertEqual(run(1), {"protocol": 1, "job": 1})
 
     def test_tcp_needs_the_key(self):
         listen = ["--listen", "tcp://127.0.0.1:0"]
