@@ -116,6 +116,10 @@ const char *cue_engine_folder(const cue_engine_t *engine) {
     return engine != NULL ? cue_io_folder(engine->io) : NULL;
 }
 
+const char *cue_engine_page_url(const cue_engine_t *engine) {
+    return engine != NULL ? cue_recorder_page_url(engine->recorder) : NULL;
+}
+
 bool cue_is_worker(void) { return cue_runtime_is_worker(); }
 
 int cue_worker_main(const cue_conf_t *conf) {

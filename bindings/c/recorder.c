@@ -148,6 +148,10 @@ cue_recorder_t *cue_recorder_open(cue_engine_t *engine, cue_error_t *error) {
     return self;
 }
 
+const char *cue_recorder_page_url(const cue_recorder_t *self) {
+    return self != NULL && self->server != NULL ? cue_web_url(self->server) : NULL;
+}
+
 void cue_recorder_close(cue_recorder_t **recorder_p) {
     cue_recorder_t *self = *recorder_p;
     if (self == NULL) return;

@@ -274,6 +274,8 @@ CUE_API void cue_engine_stop(cue_engine_t **engine_p);
 CUE_API int cue_engine_parallelism(cue_engine_t *engine);
 /* The driver's scratch folder, on the terms of cue_task_folder. */
 CUE_API const char *cue_engine_folder(const cue_engine_t *engine);
+/* Where its page is served, or NULL without spark.ui.enabled. It lasts as long as the engine. */
+CUE_API const char *cue_engine_page_url(const cue_engine_t *engine);
 
 /* Executors and process slots are copies of the program. It asks this once its functions are
  * registered, and if so returns what cue_worker_main returns from main. */

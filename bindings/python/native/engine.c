@@ -99,6 +99,11 @@ static PyObject *folder(engine_t *self, PyObject *unused) {
     return cue_py_check_running(self) ? cue_py_text(cue_engine_folder(self->engine)) : NULL;
 }
 
+static PyObject *page_url(engine_t *self, PyObject *unused) {
+    (void)unused;
+    return cue_py_check_running(self) ? cue_py_text(cue_engine_page_url(self->engine)) : NULL;
+}
+
 static PyObject *notices(engine_t *self, PyObject *unused) {
     (void)unused;
     if (self->generation != cue_py_generation) return PyList_New(0);
@@ -202,6 +207,7 @@ static PyMethodDef METHODS[] = {{"stop", CUE_PY_METHOD(stop), METH_NOARGS},
                                 {"is_running", CUE_PY_METHOD(is_running), METH_NOARGS},
                                 {"parallelism", CUE_PY_METHOD(parallelism), METH_NOARGS},
                                 {"folder", CUE_PY_METHOD(folder), METH_NOARGS},
+                                {"page_url", CUE_PY_METHOD(page_url), METH_NOARGS},
                                 {"notices", CUE_PY_METHOD(notices), METH_NOARGS},
                                 {"endings", CUE_PY_METHOD(endings), METH_NOARGS},
                                 {"text", CUE_PY_METHOD(text), METH_VARARGS},

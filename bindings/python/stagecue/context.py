@@ -71,7 +71,6 @@ class SparkContext(Sources):
         self.sparkHome = settings.get("spark.home")
         self.version = SPARK_VERSION
         """The version of PySpark whose API this is."""
-        self.uiWebUrl: str | None = None
         self.resources: dict[str, Any] = {}
         self._batch_size = batchSize
         self._rdd_ids = count()
@@ -89,6 +88,8 @@ class SparkContext(Sources):
                 )
             self._session = Session(settings)
             SparkContext._active_spark_context = self
+        page = self._session.engine.page_url()
+        self.uiWebUrl = page and page.removesuffix("/")
         try:
             self._set_up(settings, pyFiles or ())
         except BaseException:
