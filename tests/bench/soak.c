@@ -78,7 +78,7 @@ static cue_dataset_t *transform(cue_dataset_t *data, int kind, int64_t count, in
         return cue_coalesce(data, 1);
     }
     default: {
-        cue_dataset_t *once = cue_shuffle(data, partitions);
+        cue_dataset_t *once = cue_shuffle(data, partitions + 1);
         return instead_of(once, cue_reduce_by_key(once, CUE_SUM_INT, partitions));
     }
     }
@@ -149,16 +149,17 @@ static void run(double seconds) {
     const double start = now_seconds();
     sample_t samples[SAMPLES];
     double kill_at = 1;
-    for (int taken = 0; taken < SAMPLES; usleep(20000)) {
+    const int wanted = seconds < 60 ? 1 : SAMPLES; /* A short run has hardly warmed up. */
+    for (int taken = 0; taken < wanted; usleep(20000)) {
         const double elapsed = now_seconds() - start;
         alarm(HANG_SECONDS);
-        if (elapsed >= seconds * (taken + 1) / SAMPLES) samples[taken++] = take_sample(elapsed);
+        if (elapsed >= seconds * (taken + 1) / wanted) samples[taken++] = take_sample(elapsed);
         if (elapsed < kill_at) continue;
         kills += kill(find_executor(), SIGKILL) == 0;
         kill_at = elapsed + KILL_PERIOD_SECONDS;
     }
+    if (wanted < SAMPLES) return;
     const sample_t *warm = &samples[SAMPLES / 3], *last = &samples[SAMPLES - 1];
-    if (seconds < 60) return; /* It has hardly warmed up. */
     expect(last->driver_mb < 1.25 * warm->driver_mb, "the driver's memory grows");
     expect(last->descriptors < warm->descriptors + CLIENTS, "the driver's descriptors grow");
     expect(last->scratch_mb < warm->scratch_mb + 10, "scratch space grows");
