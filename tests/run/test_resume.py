@@ -120,6 +120,14 @@ class Resume(Desk):
         self.assertIn("no journal of this version", self.go("--resume", status=2).stderr)
         self.go()
 
+    def test_only_the_run_that_can_be_resumed_says_so(self):
+        self.job(each={"run": f"mkdir first && {GATE}; false"})
+        first = self.begin()
+        self.until((self.folder / "first").exists)
+        self.assertIn("job.yaml.2/logs. --resume does not read", self.go(status=1).stderr)
+        self.write("open", "")
+        self.assertIn("job.yaml/logs, and --resume goes on", self.finish(first, 1).stderr)
+
     def test_state_can_be_kept_elsewhere(self):
         self.job(each={"run": LOG})
         self.assertEqual(self.resume("--state", "else")[1], ["each"])

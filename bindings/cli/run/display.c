@@ -147,6 +147,13 @@ void cue_display_clear(cue_display_t *self) {
     erase(self, stderr);
 }
 
+static const char *advice(const json_t *status) {
+    if (is_in(status, "succeeded")) return "";
+    return json_is_true(json_object_get(status, "resumable"))
+               ? ", and --resume goes on from here"
+               : ". --resume does not read that folder: another run of the file had the usual one";
+}
+
 void cue_display_conclude(cue_display_t *self, const json_t *status) {
     erase(self, stderr);
     if (self->is_live) cue_print_stages(stderr, status);
@@ -156,8 +163,7 @@ void cue_display_conclude(cue_display_t *self, const json_t *status) {
             cue_json_field(status, "name"), is_in(status, "cancelled") ? "was " : "",
             cue_json_field(status, "state"),
             cue_shown_time(cue_json_number(status, "seconds")).text,
-            cue_json_field(status, "state_folder"),
-            is_in(status, "succeeded") ? "" : ", and --resume goes on from here");
+            cue_json_field(status, "state_folder"), advice(status));
 }
 
 void cue_display_close(cue_display_t *self) {

@@ -105,6 +105,7 @@ static int take_state_folder(cue_run_t *self, cue_error_t *error) {
         cue_error_set(error, code, "%s; --state FOLDER keeps journals and logs elsewhere",
                       error->message);
     if (code < 0) return code;
+    self->is_resumable = strcmp(home.folder.text, wanted) == 0;
     return cue_guard(&self->heap, move_in, &home) ? 0 : cue_error_no_memory(error);
 }
 

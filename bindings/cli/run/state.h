@@ -79,6 +79,7 @@ struct cue_run {
     cue_jobfile_t file;
     uint64_t nonce;
     int state_lock;
+    bool is_resumable; /* it has the state folder that --resume reads */
     cue_printer_t printer;
     bool has_told_why;
 

@@ -56,14 +56,14 @@ json_t *cue_run_status(cue_run_t *self) {
     cue_runs_lock(self->runs);
     CUE_EACH(stage, &self->file.stages) json_array_append_new(stages, stage_status(self, stage));
     json_t *status = json_pack(
-        "{s:I, s:o, s:o, s:s, s:o, s:f, s:o, s:o, s:o}", "job", (json_int_t)self->number, "name",
-        json_string(cue_shown(self->file.name).text), "pool",
+        "{s:I, s:o, s:o, s:s, s:o, s:f, s:o, s:b, s:o, s:o}", "job", (json_int_t)self->number,
+        "name", json_string(cue_shown(self->file.name).text), "pool",
         json_string(cue_shown(self->request.pool[0] != '\0' ? self->request.pool : "default").text),
         "state", state_of_run(self), "exit_status",
         self->ended_us != 0 ? json_integer(cue_cli_exit_status(self->code)) : json_null(),
         "seconds", seconds_between(self->started_us, self->ended_us), "state_folder",
-        cue_json_text(self->request.state_folder), "stages", stages, "failures",
-        json_deep_copy(self->failures));
+        cue_json_text(self->request.state_folder), "resumable", self->is_resumable, "stages",
+        stages, "failures", json_deep_copy(self->failures));
     cue_runs_unlock(self->runs);
     return status;
 }
