@@ -55,6 +55,8 @@ int cue_cli_bad_option(int option, char **argv, const struct option *options) {
     const char *typed = argv[optind - 1];
     if (option == ':') return cue_cli_misused("%s needs a value", typed);
     if (strncmp(typed, "--", 2) != 0) return cue_cli_misused("-%c is no option", optopt);
+    if (optopt != 0 && strchr(typed, '=') != NULL)
+        return cue_cli_misused("%.*s takes no value", (int)strcspn(typed, "="), typed);
     for (; options->name != NULL; options++)
         if (is_near(typed + 2, options->name))
             return cue_cli_misused("%s is no option; did you mean --%s?", typed, options->name);

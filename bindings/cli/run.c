@@ -46,11 +46,15 @@ static int parse(options_t *self, int argc, char **argv) {
     const char *for_server = cue_client_misplaced_flag(argc, argv);
     if (cue_conf_parse_args(self->conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
-    for (int option; (option = getopt_long(argc, argv, ":nkq", OPTIONS, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, ":q", OPTIONS, NULL)) != -1;) {
         if (option == '?' || option == ':') return cue_cli_bad_option(option, argv, OPTIONS);
         take_option(self, option, argv);
     }
-    if (optind != argc - 1) return cue_cli_misused("one job file is needed");
+    if (optind != argc - 1)
+        return cue_cli_misused("one job file is needed%s",
+                               self->has_server && self->server == NULL && optind < argc
+                                   ? "; an endpoint is tcp://HOST:PORT or ipc://PATH"
+                                   : "");
     if (for_server != NULL && self->has_server) return cue_client_refuse_flag(for_server);
     self->request.path = argv[optind];
     return CUE_EXIT_OK;

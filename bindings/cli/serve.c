@@ -94,8 +94,7 @@ static int execute(const char *endpoint, cue_conf_t *conf) {
 }
 
 static int parse(int argc, char **argv, cue_conf_t *conf, const char **endpoint) {
-    static const struct option OPTIONS[] = {
-        {"listen", required_argument, NULL, 'l'}, {"server", required_argument, NULL, 'l'}, {0}};
+    static const struct option OPTIONS[] = {{"listen", required_argument, NULL, 'l'}, {0}};
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
     for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;

@@ -61,8 +61,7 @@ static int parse(int argc, char **argv, options_t *options) {
             status = take_number("executors", 1, CUE_MASTER_MAX_EXECUTORS, &options->executors);
             break;
         case 't': options->trace = true; break;
-        case ':': return cue_cli_misused("%s needs a number", argv[optind - 1]);
-        default: return cue_cli_misused("'%s' is no option", argv[optind - 1]);
+        default: return cue_cli_bad_option(letter, argv, OPTIONS);
         }
     }
     if (status != 0) return status;

@@ -106,6 +106,10 @@ class JobFiles(Desk):
     def test_bad_usage_is_explained(self):
         self.job(a={"run": "touch ran"})
         self.assertIn("did you mean --resume?", self.go("--resmue", status=2).stderr)
+        self.assertIn("--resume takes no value", self.go("--resume=1", status=2).stderr)
+        self.assertIn("did you mean --seed?", self.stagecue("simulate", "--sed", status=2).stderr)
+        self.assertIn("-x is no option", self.stagecue("simulate", "-xy", status=2).stderr)
+        self.assertIn("tcp://HOST:PORT", self.go("--server", "head", status=2).stderr)
         self.assertIn("its own master", self.go("--server", status=2).stderr)
         self.assertIn("simulated", self.go(master="sim[1,1]", status=2).stderr)
         self.assertIn("did you mean 'status'?", self.stagecue("stauts", status=2).stderr)
