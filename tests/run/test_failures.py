@@ -87,6 +87,10 @@ class Failures(Desk):
             self.assertRegex(self.go(status=2).stderr, r"job.yaml:\d+: .* cannot read \S*gone")
         self.assertEqual(self.take_log(), [])
 
+    def test_a_stage_that_fits_nowhere_says_what_it_lacks(self):
+        self.job(wide={"cpus": 64, "run": LOG})
+        self.assertRegex(self.go(status=1).stderr, "stage 'wide': each task .* needs 64 cores")
+
     def test_output_that_cannot_be_written_is_a_failure(self):
         self.job(say={"run": "echo lost"})
         with open("/dev/full", "w") as full:

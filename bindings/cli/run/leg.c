@@ -98,6 +98,8 @@ static int take_receipt(cue_walk_t *walk, int partition, cue_bytes_t bytes) {
 /* A command's own message says all that the engine's words before it do. The engine's own lack
  * only the item. */
 static void explain(cue_walk_t *walk, int partition, const char *message) {
+    static const char PREAMBLE[] = "Job aborted due to stage failure: ";
+    if (strncmp(message, PREAMBLE, strlen(PREAMBLE)) == 0) message += strlen(PREAMBLE);
     const char *own = strstr(message, "): " CUE_COMMAND_FAILURE);
     cue_error_t *error = &walk->error;
     if (own != NULL)
