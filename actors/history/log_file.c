@@ -1,5 +1,6 @@
 #include "history/log_file.h"
 
+#include "history/library.h"
 #include "history/zstd_calls.h"
 #include <errno.h>
 #include <fcntl.h>

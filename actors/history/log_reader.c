@@ -1,5 +1,6 @@
 #include "history/log_reader.h"
 
+#include "history/library.h"
 #include "history/spark.h"
 #include "history/zstd_calls.h"
 #include <dirent.h>

@@ -4,6 +4,7 @@
 #include "assets.h"
 #include "config/text.h"
 #include "history/json.h"
+#include "history/library.h"
 #include <arpa/inet.h>
 #include <errno.h>
 #include <microhttpd.h>
@@ -14,12 +15,12 @@
 
 enum { MORE_PORTS = 16, MOST_CONNECTIONS = 64, IDLE_SECONDS = 30 };
 
-#define MICROHTTPD(X)                                                                              \
-    X(MHD_start_daemon)                                                                            \
-    X(MHD_stop_daemon)                                                                             \
-    X(MHD_lookup_connection_value)                                                                 \
-    X(MHD_create_response_from_buffer) X(MHD_add_response_header) X(MHD_queue_response)            \
-        X(MHD_destroy_response)
+/* clang-format off */
+#define MICROHTTPD(X) \
+    X(MHD_start_daemon) X(MHD_stop_daemon) X(MHD_lookup_connection_value) \
+    X(MHD_create_response_from_buffer) X(MHD_add_response_header) X(MHD_queue_response) \
+    X(MHD_destroy_response)
+/* clang-format on */
 
 static struct { MICROHTTPD(CUE_LIBRARY_POINTER) } http;
 

@@ -1,7 +1,7 @@
 # The page is part of the library. Its libraries are loaded when it is switched on, not linked.
 pkg_check_modules(HISTORY_NEEDS REQUIRED jansson libzstd libmicrohttpd)
 target_include_directories(cue_engine PUBLIC ${HISTORY_NEEDS_INCLUDE_DIRS})
-target_link_libraries(cue_engine PUBLIC ${CMAKE_DL_LIBS} m)
+target_link_libraries(cue_actors PUBLIC ${CMAKE_DL_LIBS} m)
 
 file(GLOB web_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 file(GLOB web_assets CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/assets/*)

@@ -7,12 +7,6 @@ enum { DIGITS = 14 };
 
 struct cue_jansson cue_jansson;
 
-int cue_json_load(cue_error_t *error) {
-    static const char *const NAMES[] = {CUE_JANSSON(CUE_LIBRARY_NAME) NULL};
-    static cue_library_t jansson = {"libjansson.so.4", "JSON", NAMES, &cue_jansson};
-    return cue_library_load(&jansson, error);
-}
-
 /* The bytes of the character that the text starts with; 0 if it is malformed. */
 static size_t character_size(const uint8_t *text) {
     static const uint32_t LEAST[] = {0, 0, 0x80, 0x800, 0x10000};

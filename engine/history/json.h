@@ -2,25 +2,24 @@
  * handed that NULL passes it on, so one check at the end is enough. */
 #pragma once
 
+#include "base/error.h"
 #include "base/vector.h"
-#include "history/library.h"
 #include <jansson.h>
 
-#define CUE_JANSSON(X)                                                                             \
-    X(json_pack)                                                                                   \
-    X(json_null)                                                                                   \
-    X(json_real)                                                                                   \
-    X(json_string_nocheck)                                                                         \
-    X(json_string) X(json_object) X(json_array) X(json_object_set_new_nocheck)                     \
-        X(json_object_update) X(json_array_append_new) X(json_delete) X(json_loadb)                \
-            X(json_dump_callback) X(json_object_get) X(json_object_iter) X(json_object_iter_next)  \
-                X(json_object_iter_key) X(json_object_iter_value) X(json_array_size)               \
-                    X(json_array_get) X(json_string_value) X(json_number_value) X(json_integer)
+/* clang-format off */
+#define CUE_JANSSON(X) \
+    X(json_pack) X(json_null) X(json_real) X(json_string_nocheck) X(json_string) X(json_object) \
+    X(json_array) X(json_object_set_new_nocheck) X(json_object_update) X(json_array_append_new) \
+    X(json_delete) X(json_loadb) X(json_dump_callback) X(json_object_get) X(json_object_iter) \
+    X(json_object_iter_next) X(json_object_iter_key) X(json_object_iter_value) \
+    X(json_array_size) X(json_array_get) X(json_string_value) X(json_number_value) \
+    X(json_integer)
+/* clang-format on */
 
+#define CUE_LIBRARY_POINTER(name) __typeof__(name) *name;
+
+/* The runtime fills it in, with cue_json_load, before anything here is used. */
 extern struct cue_jansson { CUE_JANSSON(CUE_LIBRARY_POINTER) } cue_jansson;
-
-/* Before anything else here. */
-int cue_json_load(cue_error_t *error);
 
 /* ---- Building. Each call takes over the values that it is given ---- */
 

@@ -10,6 +10,7 @@ foreach(source ${targets})
   endif()
   target_link_libraries(fuzz_${name} cue_engine)
 endforeach()
+target_link_libraries(fuzz_eventlog cue_actors) # which loads jansson
 
 # The job file's reader belongs to the command line, which is no library.
 set(cli ${PROJECT_SOURCE_DIR}/bindings/cli)

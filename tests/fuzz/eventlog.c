@@ -2,6 +2,7 @@
  * event and its numbers, since raw text would rarely get past the JSON parser. */
 #include "fuzz.h"
 
+#include "history/library.h"
 #include "history/spark.h"
 #include "history/views.h"
 

@@ -19,3 +19,9 @@ int cue_library_load(cue_library_t *library, cue_error_t *error) {
     return cue_error_set(error, CUE_ESYSTEM, "%s needs %s: %s", library->purpose, library->file,
                          dlerror());
 }
+
+int cue_json_load(cue_error_t *error) {
+    static const char *const NAMES[] = {CUE_JANSSON(CUE_LIBRARY_NAME) NULL};
+    static cue_library_t jansson = {"libjansson.so.4", "JSON", NAMES, &cue_jansson};
+    return cue_library_load(&jansson, error);
+}

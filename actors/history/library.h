@@ -1,11 +1,10 @@
 /* Libraries that are loaded when first needed, so that an engine without them pays nothing. */
 #pragma once
 
-#include "base/error.h"
+#include "history/json.h"
 
-/* With a macro that applies X to each function of a library, these make a struct of pointers to
- * them and the list of their names. */
-#define CUE_LIBRARY_POINTER(name) __typeof__(name) *name;
+/* With a macro that applies X to each function of a library, CUE_LIBRARY_POINTER makes a struct of
+ * pointers to them, and this the list of their names. */
 #define CUE_LIBRARY_NAME(name) #name,
 
 typedef struct {
@@ -17,3 +16,4 @@ typedef struct {
 
 /* From any thread, as often as it likes. A library stays until the process ends. */
 int cue_library_load(cue_library_t *library, cue_error_t *error);
+int cue_json_load(cue_error_t *error);
