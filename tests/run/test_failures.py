@@ -81,6 +81,24 @@ class Failures(Desk):
             self.assertIn("the output of stage 'b'", self.go("--overwrite", status=2).stderr)
         self.assertEqual(self.take_log(), [])
 
+    def test_overwriting_never_deletes_what_the_job_reads(self):
+        self.write("data/day/a", "precious\n")
+        for source in {"input": "data/day"}, {"foreach": {"glob": "./data/*/a"}}:
+            self.job(read={**source, "run": LOG}, save={"reads": "read", "run": "cat", "output": "data"})
+            errors = self.go("--overwrite", status=2).stderr
+            self.assertIn("holds files that stage 'read' reads", errors)
+        self.assertEqual((self.lines("data/day/a"), self.take_log()), (["precious"], []))
+        self.job(
+            save={"run": "echo new", "output": "data"},
+            read={"after": "save", "input": "data", "run": "cat"},
+        )
+        self.assertEqual(self.go("--overwrite").stdout, "new\n")
+
+    def test_a_command_that_writes_into_its_own_output_is_told_so(self):
+        self.job(a={"run": "mkdir out; echo mine > out/file", "output": "out"})
+        self.assertIn("appeared while the stage ran", self.go(status=2).stderr)
+        self.assertEqual(self.lines("out/file"), ["mine"])
+
     def test_missing_input_is_an_error_and_never_an_empty_result(self):
         for source in {"input": "gone"}, {"input": "*.gone"}, {"foreach": {"glob": "*.gone"}}:
             self.job(other={"run": LOG}, read={**source, "run": "cat"})

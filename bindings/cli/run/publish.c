@@ -89,6 +89,43 @@ int cue_output_check(const cue_run_t *run, const cue_stage_t *stage, cue_error_t
                   error);
 }
 
+/* The stage whose output is still to come, and would replace the folder; or NULL. */
+static const cue_stage_t *replacer_of(cue_walk_t *walk, const char *folder) {
+    const cue_run_t *run = walk->run;
+    cue_path_t inner, output;
+    cue_error_t ignored;
+    if (locate(&inner, run->request.folder, folder, &ignored) != 0) return NULL;
+    CUE_EACH(stage, &run->file.stages) {
+        if (stage->output == NULL) continue;
+        cue_runs_lock(run->runs);
+        const bool is_to_come = run->legs[stage->leg].state != CUE_LEG_SUCCEEDED;
+        cue_runs_unlock(run->runs);
+        if (is_to_come && locate(&output, run->request.folder, stage->output, &ignored) == 0 &&
+            holds(&output, &inner))
+            return stage;
+    }
+    return NULL;
+}
+
+int cue_walk_check_spared(cue_walk_t *walk) {
+    if (!walk->run->request.overwrites) return 0;
+    const char *checked = "";
+    CUE_EACH(file, &walk->texts) {
+        const char *folder =
+            cue_format(&walk->heap, "%.*s.", (int)(cue_path_name(*file) - *file), *file);
+        const cue_stage_t *stage = strcmp(folder, checked) != 0 ? replacer_of(walk, folder) : NULL;
+        if (stage != NULL)
+            return refuse(walk->run, stage,
+                          cue_format(&walk->heap,
+                                     "holds files that stage '%s' reads, and --overwrite would "
+                                     "delete them; name a folder of its own",
+                                     walk->first->name),
+                          &walk->error);
+        checked = folder;
+    }
+    return 0;
+}
+
 /* ---- Publishing ---- */
 
 /* 0 for a folder that has no marker. */
@@ -150,6 +187,11 @@ static int gather(cue_walk_t *walk, const char *staging) {
 /* rename would replace an empty folder in silence, and NFS has no flag against that. */
 static int put_in_place(cue_walk_t *walk, const char *staging, const char *folder) {
     const char *old = cue_format(&walk->heap, "%s.old", staging);
+    if (!walk->run->request.overwrites && access(folder, F_OK) == 0)
+        return refuse(walk->run, walk->last,
+                      "appeared while the stage ran. It is for the command's stdout; have the "
+                      "command write its own files elsewhere",
+                      &walk->error);
     if (cue_output_check(walk->run, walk->last, &walk->error) != 0) return walk->error.code;
     const bool has_old = walk->run->request.overwrites && rename(folder, old) == 0;
     if (rename(staging, folder) != 0) {

@@ -76,7 +76,7 @@ static int survey_input(cue_walk_t *walk) {
         walk->signature = cue_mix(cue_mix_text(walk->signature, *file + skipped), stamp_of(*file));
     }
     if (walk->texts.count == 0) CUE_PUSH(&walk->heap, &walk->texts, path); /* an empty folder */
-    return 0;
+    return cue_walk_check_spared(walk);
 }
 
 /* ---- foreach: {glob: ...} ---- */
@@ -122,7 +122,7 @@ static int survey_items(cue_walk_t *walk) {
     walk->stamps = CUE_NEW_ARRAY(&walk->heap, uint64_t, walk->texts.count);
     for (size_t i = 0; i < walk->texts.count; i++)
         walk->stamps[i] = stamp_of(absolute(walk, walk->texts.items[i]));
-    return 0;
+    return cue_walk_check_spared(walk);
 }
 
 /* ---- All kinds ---- */

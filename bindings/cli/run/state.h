@@ -160,6 +160,8 @@ int cue_walk_build(cue_walk_t *walk);
 int cue_output_check(const cue_run_t *run, const cue_stage_t *stage, cue_error_t *error);
 /* Refuses outputs that overlap, or that hold the job's own files. */
 int cue_outputs_check_apart(const cue_run_t *run, cue_error_t *error);
+/* Refuses an output that --overwrite would put in place of files that the leg has listed. */
+int cue_walk_check_spared(cue_walk_t *walk);
 /* Whether the folder is there as the journal's last stamp left it, for what is committed now. */
 bool cue_walk_is_published(cue_walk_t *walk);
 int cue_walk_publish(cue_walk_t *walk);
