@@ -60,6 +60,11 @@ class Stages(Desk):
         self.job(each={"foreach": {"glob": ["*.txt", "{a,a}.*", "b.txt"]}, "run": "echo $ITEM"})
         self.assertEqual(self.go().stdout.split(), ["a.txt", "b.txt", "a.log"])
 
+    def test_a_pattern_never_gives_the_folder_itself_or_its_parent(self):
+        self.write("in/.hidden", "")
+        self.job(each={"foreach": {"glob": "in/.*"}, "run": "echo $ITEM"})
+        self.assertEqual(self.go().stdout, "in/.hidden\n")
+
     def test_partitions_print_in_order_whichever_ends_first(self):
         wait = f'[ "$ITEM" = 0 ] && {GATE}; [ "$ITEM" = 3 ] && touch open; printf $ITEM'
         self.job(numbers={"foreach": {"range": 4}, "run": wait}, last={"run": "echo end"})

@@ -81,6 +81,11 @@ static int survey_input(cue_walk_t *walk) {
 
 /* ---- foreach: {glob: ...} ---- */
 
+/* glob(3) has . and .. among the matches of .* */
+static bool is_item(const char *name) {
+    return strcmp(name, "_SUCCESS") != 0 && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
 /* Each is spelled as the pattern is: relative to the job's folder, or absolute. */
 static int add_matches(cue_walk_t *walk, const char *given) {
     bool is_pattern;
@@ -92,7 +97,7 @@ static int add_matches(cue_walk_t *walk, const char *given) {
                    ? cue_error_no_memory(&walk->error)
                    : 0;
     for (size_t i = 0; code == 0 && i < found.gl_pathc; i++)
-        if (strcmp(cue_path_name(found.gl_pathv[i]), "_SUCCESS") != 0)
+        if (is_item(cue_path_name(found.gl_pathv[i])))
             code = add_path(walk, found.gl_pathv[i] + skipped, 0);
     globfree(&found);
     return code;
