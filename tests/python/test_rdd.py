@@ -244,3 +244,9 @@ def test_what_needs_the_jvm_says_so(sc):
     for call in rdd.barrier, rdd.toDF, rdd.saveAsSequenceFile, lambda: sc.textFile("hdfs://a/b"):
         with pytest.raises(Unsupported, match="no JVM"):
             call()
+
+
+def test_longer_rows_are_joined_by_their_first_two_fields(sc):
+    left, right = sc.parallelize([(1, 2, 3), (4, 5, 6)]), sc.parallelize([[1, 7, 8]])
+    assert left.join(right).collect() == [(1, (2, 7))]
+    assert left.subtractByKey(right).collect() == [(4, 5)]

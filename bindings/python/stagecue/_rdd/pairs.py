@@ -29,6 +29,8 @@ Route = Callable[[Any], int]
 SAMPLES_PER_RANGE = 300
 MOST_SAMPLES = 1_000_000
 GROUP_FIRST: Step = PARTITION, _tables.group_first
+# PySpark joins longer rows, such as those of a CSV file, by their first two fields.
+FIRST_TWO: Step = MAP, itemgetter(0, 1)
 
 
 def identity(value: U) -> U:
@@ -206,7 +208,7 @@ class Pairs(Transformations[T_co]):
         sides = [self, *others]
         are_moved = tuple(side.partitioner != partitioner for side in sides)
         inputs = [
-            side._shuffle(partitioner, GROUP_FIRST) if is_moved else side._blocks()
+            side._shuffle(partitioner, FIRST_TWO, GROUP_FIRST) if is_moved else side._blocks()
             for side, is_moved in zip(sides, are_moved, strict=True)
         ]
         plan = Plan(inputs, partitioner.numPartitions, (_tables.read_cogrouped, are_moved, emit))
