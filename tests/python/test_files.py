@@ -107,3 +107,17 @@ def test_added_files_reach_every_worker(start, tmp_path, master):
     found = {look(0), *sc.range(8, numSlices=8).map(look).collect()}
     assert found == {(1, 2, "note", "note", "VALUE = 2")}
     assert (len(sc.listFiles), len(sc.listArchives)) == (4, 1)
+
+
+@pytest.mark.parametrize("codec", ["GzipCodec", "BZip2Codec", "DefaultCodec"])
+def test_what_any_codec_saved_is_read_back(sc, tmp_path, codec):
+    sc.parallelize(["\ufeffé\r", "a\rb", "", "c\fd"], 1).saveAsTextFile(tmp_path / "out", codec)
+    assert sc.textFile(tmp_path / "out").collect() == ["é", "a", "b", "", "c\fd"]
+    assert sc.wholeTextFiles(tmp_path / "out").values().collect() == ["\ufeffé\r\na\rb\n\nc\fd\n"]
+
+
+def test_an_empty_text_file_has_no_partition(sc, tmp_path):
+    (tmp_path / "empty").touch()
+    assert sc.textFile(tmp_path).glom().collect() == []
+    (tmp_path / "full[1]").write_text("a\n")
+    assert sc.textFile(tmp_path, 1).glom().collect() == [["a"]]

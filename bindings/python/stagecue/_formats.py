@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ LARGEST_SPLIT_BYTES = 32 << 20
 LINES_PER_WRITE = 512
 PACKAGE_EXTENSIONS = (".zip", ".egg", ".jar")
 SUFFIXES = {"GzipCodec": ".gz", "BZip2Codec": ".bz2", "DefaultCodec": ".deflate"}
+BEYOND_THE_ENGINE = (".bz2", ".deflate")
 
 # ---- Paths ----
 
@@ -79,13 +82,29 @@ def splits(files: Listing, split_bytes: int) -> list[Split]:
 # ---- Readers. Each partition's input lists what it is to read. ----
 
 
-def whole_text(as_text: bool, path: str) -> tuple[str, Any]:
-    name, data = whole_binary(path)
-    if path.endswith(".gz"):
-        import gzip
+def _unpacked(path: str) -> io.BufferedIOBase:
+    import bz2
+    import gzip
+    import zlib
 
-        data = gzip.decompress(data)
-    return name, data.decode(errors="replace") if as_text else data
+    if path.endswith(".deflate"):
+        return io.BytesIO(zlib.decompress(whole_binary(path)[1]))
+    if path.endswith(".bz2"):
+        return bz2.open(path)
+    return gzip.open(path) if path.endswith(".gz") else open(path, "rb")
+
+
+def lines_of(as_text: bool, path: str) -> Iterator[Any]:
+    with _unpacked(path) as file:
+        for run in chain([file.readline().removeprefix(codecs.BOM_UTF8)], file):
+            for line in run.splitlines():  # A lone CR ends a line too.
+                yield line.decode(errors="replace") if as_text else line
+
+
+def whole_text(as_text: bool, path: str) -> tuple[str, Any]:
+    with _unpacked(path) as file:
+        data = file.read()
+    return f"file:{path}", data.decode(errors="replace") if as_text else data
 
 
 def whole_binary(path: str) -> tuple[str, bytes]:

@@ -85,11 +85,16 @@ class Sources:
     def textFile(
         self, name: Path, minPartitions: int | None = None, use_unicode: bool = True
     ) -> RDD[str]:
-        """Lines of UTF-8 without their ends. Files named *.gz are unpacked."""
+        """Lines of UTF-8 without their ends. Files named *.gz, *.bz2 or *.deflate are unpacked."""
         paths, wanted = _formats.patterns(name), self._at_least(minPartitions)
 
         def list_files() -> Plan:
-            lines = Built(self._session.engine.text(paths, wanted))
+            # As in Spark, an empty file has no partition.
+            files = [path for path, size in self._session.engine.list_files(paths) if size > 0]
+            if not files or any(path.endswith(_formats.BEYOND_THE_ENGINE) for path in files):
+                read = partial(_formats.lines_of, bool(use_unicode))
+                return self._reading_each([[path] for path in files], read)
+            lines = Built(self._session.engine.text([*map(os.fsencode, files)], wanted))
             return Plan([lines], lines.partitions, (_programs.read_lines, bool(use_unicode)))
 
         return self._rdd("textFile", list_files).setName(os.fspath(name))
