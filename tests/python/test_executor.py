@@ -4,6 +4,7 @@ import itertools
 import os
 import pickle
 import subprocess
+import sys
 import threading
 import time
 
@@ -125,3 +126,20 @@ def test_an_executor_can_share_a_context_in_a_pool(sc):
     with Executor(context=sc, pool="mine") as executor:
         pool = executor.submit(lambda: TaskContext.get().getLocalProperty("spark.scheduler.pool"))
     assert (pool.result(), sc.range(3).count()) == ("mine", 3)
+
+
+def test_a_callback_that_exits_holds_up_no_later_call(tmp_path):
+    with Executor(1) as executor:
+        first = executor.submit(eventually, (tmp_path / "go").exists)
+        first.add_done_callback(lambda _: sys.exit(1))
+        (tmp_path / "go").touch()
+        assert executor.submit(abs, -1).result(30) == 1
+
+
+def test_a_buffered_map_gives_what_it_had_begun_after_shutdown():
+    with Executor(1) as executor:
+        whole = executor.map(abs, range(2), buffersize=2)
+        cut_short = executor.map(abs, range(3), buffersize=2)
+    assert list(whole) == [0, 1]
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        list(cut_short)

@@ -191,7 +191,13 @@ class Session:
             with self.tracker._lock:
                 callbacks = [self._watched.pop(ending[2]) for ending in endings]
             while callbacks:
-                callbacks.pop(0)()
+                # A user's callback may call sys.exit, and later jobs still need this thread.
+                try:
+                    callbacks.pop(0)()
+                except SystemExit:
+                    pass
+                except BaseException:
+                    sys.excepthook(*sys.exc_info())
 
     # ---- Finishing them ----
 

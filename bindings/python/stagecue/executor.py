@@ -224,15 +224,17 @@ class Executor(concurrent.futures.Executor):
             (chunk, {}) for chunk in iter(lambda: list(islice(calls, chunksize)), [])
         )
 
-        def start(count: int | None) -> Results:
-            built = self._build(fn, islice(chunks, count), chunksize)
+        def start(some: Iterable[Any]) -> Results:
+            self._dispatcher.check_open()
+            built = self._build(fn, some, chunksize)
             results = Results(built.partitions)
             self._dispatcher.start(results, built, self._pool)
             return results
 
         if buffersize is None:
-            return start(None).each(deadline)
-        return _buffered(deque(start(1) for _ in range(buffersize)), start, deadline)
+            return start(chunks).each(deadline)
+        started = (start([chunk]) for chunk in chunks)
+        return _buffered(deque(islice(started, buffersize)), started, deadline)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """`cancel_futures` cancels the calls, and the maps, that have not begun."""
@@ -244,14 +246,12 @@ class Executor(concurrent.futures.Executor):
         self.shutdown()
 
 
-def _buffered(
-    window: deque[Results], start: Callable[[int], Results], deadline: float
-) -> Iterator[Any]:
+def _buffered(window: deque[Results], started: Iterator[Results], deadline: float) -> Iterator[Any]:
     try:
-        while window[0].chunks > 0:
+        while window:
             yield from window[0].each(deadline)
             window.popleft()
-            window.append(start(1))
+            window.extend(islice(started, 1))
     finally:
         for results in window:
             results.cancel()
