@@ -205,3 +205,16 @@ def test_the_examples_run(tmp_path, arguments, expected):
     (tmp_path / "text").write_text("to be\nto")
     command = [ROOT / "examples" / each if each.endswith(".py") else each for each in arguments]
     assert expected in Program([sys.executable, *command], tmp_path).communicate()[0]
+
+
+def test_a_script_finds_its_versions_and_its_session(run):
+    source = """
+        import sys
+        from pyspark.sql import SparkSession
+        from pyspark.version import __version__
+        made = SparkSession.builder.config("spark.executorEnv.A", "b").getOrCreate()
+        sc = made.sparkContext
+        print(__version__, sc.environment, SparkSession.active() is made)
+        print(sys.version.startswith(sc.pythonVer + "."))
+    """
+    assert run(source, "-m", "stagecue") == "4.1.2 {'A': 'b'} True\nTrue\n"

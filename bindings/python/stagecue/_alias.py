@@ -17,6 +17,8 @@ _SAME = {
     *("resultiterable", "serializers", "sql", "statcounter", "status", "storagelevel"),
     *("taskcontext", "util"),
 }
+# What these modules hold is found at the top of the package.
+_FOLDED = {"core", "version"}
 
 
 class _Finder:
@@ -30,13 +32,13 @@ class _Finder:
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        first, *rest = [part for part in name.split(".")[1:] if part != "core"] or [""]
+        first, *rest = [part for part in name.split(".")[1:] if part not in _FOLDED] or [""]
         if first and first not in _SAME:
             raise _Missing(str(refusal(name, "libraries beyond Spark's core")), name=name)
         source = import_module(f"stagecue.{first}") if first else stagecue
 
         def look_up(attribute: str) -> Any:
-            if name == "pyspark" and attribute == "__version__":
+            if not first and attribute == "__version__":
                 return import_module("stagecue.context").SPARK_VERSION
             if name == "pyspark" and attribute in _SAME:
                 return import_module(f"pyspark.{attribute}")

@@ -10,7 +10,7 @@ from importlib import invalidate_caches
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
-from stagecue import _formats, _running
+from stagecue import _formats, _running, _settings
 from stagecue._formats import Path, local_path
 from stagecue._session import GROUP, Session
 from stagecue._sources import Sources
@@ -71,6 +71,8 @@ class SparkContext(Sources):
         self.sparkHome = settings.get("spark.home")
         self.version = SPARK_VERSION
         """The version of PySpark whose API this is."""
+        self.pythonVer = "{}.{}".format(*sys.version_info)
+        self.environment = dict(_settings.with_prefix(settings, "spark.executorEnv."))
         self.resources: dict[str, Any] = {}
         self._batch_size = batchSize
         self._rdd_ids = count()

@@ -62,6 +62,12 @@ class SparkSession:
         latest = SparkSession._latest
         return latest if latest and latest.sparkContext is SparkContext._active() else None
 
+    @classmethod
+    def active(cls) -> SparkSession:
+        if (session := cls.getActiveSession()) is None:
+            raise RuntimeError("there is no SparkSession; use SparkSession.builder.getOrCreate")
+        return session
+
     def stop(self) -> None:
         self.sparkContext.stop()
 
