@@ -84,7 +84,9 @@ class Failures(Desk):
     def test_overwriting_never_deletes_what_the_job_reads(self):
         self.write("data/day/a", "precious\n")
         for source in {"input": "data/day"}, {"foreach": {"glob": "./data/*/a"}}:
-            self.job(read={**source, "run": LOG}, save={"reads": "read", "run": "cat", "output": "data"})
+            self.job(
+                read={**source, "run": LOG}, save={"reads": "read", "run": "cat", "output": "data"}
+            )
             errors = self.go("--overwrite", status=2).stderr
             self.assertIn("holds files that stage 'read' reads", errors)
         self.assertEqual((self.lines("data/day/a"), self.take_log()), (["precious"], []))
