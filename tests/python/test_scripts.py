@@ -218,3 +218,11 @@ def test_a_script_finds_its_versions_and_its_session(run):
         print(sys.version.startswith(sc.pythonVer + "."))
     """
     assert run(source, "-m", "stagecue") == "4.1.2 {'A': 'b'} True\nTrue\n"
+
+
+def test_a_script_has_its_whole_path_and_a_traceback_that_begins_with_it(tmp_path):
+    (tmp_path / "main.py").write_text("print(__file__)\n1 / 0\n")
+    program = Program([sys.executable, "-m", "stagecue", "main.py"], tmp_path)
+    printed, complaints = program.communicate()
+    assert (printed, program.returncode) == (f"{tmp_path}/main.py\n", 1)
+    assert complaints.splitlines()[1] == f'  File "{tmp_path}/main.py", line 2, in <module>'

@@ -42,6 +42,18 @@ def _settings(options: argparse.Namespace) -> dict[str, str]:
     return {"spark.app.name": os.path.basename(options.script), **settings}
 
 
+def _run(script: str) -> None:
+    """A traceback begins at the script, as it would without this launcher."""
+    try:
+        runpy.run_path(script, run_name="__main__")
+    except Exception as error:
+        trace = error.__traceback__
+        while trace and not trace.tb_frame.f_code.co_filename.startswith(script):
+            trace = trace.tb_next
+        sys.excepthook(type(error), error.with_traceback(trace), trace)
+        sys.exit(1)
+
+
 def main() -> None:
     parser = _parser()
     options = parser.parse_args()
@@ -62,7 +74,7 @@ def main() -> None:
         *map(os.path.abspath, entries),
         *own,
     ]
-    runpy.run_path(options.script, run_name="__main__")
+    _run(os.path.abspath(options.script))
 
 
 if __name__ == "__main__":
