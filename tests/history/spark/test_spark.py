@@ -128,7 +128,8 @@ class Prediction(InFolder):
             [logs[mode]] = folder.iterdir()
         misses = []
         for source, target in ("FIFO", "FAIR"), ("FAIR", "FIFO"):
-            predicted = replay(logs[source], *flags({"spark.scheduler.mode": target}))
+            # Its jobs come from threads of their own, and none waits for another.
+            predicted = replay(logs[source], "--gap=0", *flags({"spark.scheduler.mode": target}))
             recorded = {row["description"]: row for row in replay(logs[target])}
             for row in predicted[1:]:  # The first job starts Python's workers.
                 name, guess = row["description"], int(row["duration_ms"])
