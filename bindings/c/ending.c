@@ -2,6 +2,9 @@
 #include "job.h"
 
 #include "dataset.h"
+#include "live/clock.h"
+
+enum { BRIEF_JOB_US = 1000 };
 
 /* The first cause stands. */
 static void blame(cue_job_t *job, cue_code_t code, const char *message) {
@@ -26,6 +29,7 @@ static void come_to_end(cue_job_t *job) {
 
 void cue_job_decide(cue_job_t *job, cue_code_t code, const char *message) {
     cue_map_remove(&job->engine->running, job->order.job);
+    job->engine->jobs_are_brief = cue_clock_us() - job->engine->last_start_us < BRIEF_JOB_US;
     job->state = CUE_JOB_DECIDED;
     job->engine->has_news = true;
     blame(job, code, message);

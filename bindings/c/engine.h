@@ -45,8 +45,10 @@ struct cue_engine {
     bool is_released; /* by cue_engine_stop, so the last job frees it */
 
     cue_chain_t waiters;
-    bool has_news;  /* some waiter may be able to go on */
-    size_t outside; /* threads that have stepped out */
+    uint64_t last_start_us; /* of a job */
+    bool jobs_are_brief;    /* as the last that ended was */
+    bool has_news;          /* some waiter may be able to go on */
+    size_t outside;         /* threads that have stepped out */
 
     cue_chain_t chores; /* jobs that need the helper */
     pthread_t helper;

@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include "dataset.h"
+#include "live/clock.h"
 #include <stdlib.h>
 
 cue_job_t *cue_job_new(cue_dataset_t *dataset) {
@@ -161,6 +162,7 @@ static int submit(cue_job_t *job) {
         return cue_no_memory();
     job->order.job = engine->next_job++;
     job->state = CUE_JOB_RUNNING;
+    engine->last_start_us = cue_clock_us();
     cue_map_put(&engine->heap, &engine->running, order.job, job);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "live/clock.h"
 #include "live/threads.h"
 #include <errno.h>
+#include <sched.h>
 #include <semaphore.h>
 
 /* A wait of a year or more is taken to have no end, so that no deadline can overflow. */
@@ -13,6 +14,7 @@
 #define NO_DEADLINE UINT64_MAX
 /* Simulated time that a wait of 0 takes, or a program that polls would never get anywhere. */
 enum { POLL_US = 1000 };
+enum { STAY_AWAKE_US = 500 };
 
 typedef struct {
     cue_link_t link;
@@ -55,13 +57,27 @@ static bool hear(sem_t *alarm, uint64_t deadline_us) {
     return status == 0;
 }
 
+/* Waking a core that has gone idle costs more than a brief job does. So whoever runs such jobs one
+ * at a time stays awake for the first moments of each, giving way to any thread that has work. */
+static uint64_t awake_until_us(const cue_engine_t *engine) {
+    bool pays = engine->jobs_are_brief && engine->running.count == 1 && helped != engine;
+    return pays ? engine->last_start_us + STAY_AWAKE_US : 0;
+}
+
+static bool hear_awake(sem_t *alarm, uint64_t until_us) {
+    for (; cue_clock_us() < until_us; sched_yield())
+        if (sem_trywait(alarm) == 0) return true;
+    return false;
+}
+
 static void sleep_until(cue_engine_t *engine, cue_condition_fn *holds, const void *subject,
                         uint64_t deadline_us) {
     waiter_t waiter = {.holds = holds, .subject = subject};
     sem_init(&waiter.alarm, 0, 0);
     cue_chain_append(&engine->waiters, &waiter.link);
+    uint64_t awake_us = CUE_MIN(awake_until_us(engine), deadline_us);
     cue_engine_unlock(engine);
-    bool heard = hear(&waiter.alarm, deadline_us);
+    bool heard = hear_awake(&waiter.alarm, awake_us) || hear(&waiter.alarm, deadline_us);
     cue_engine_lock(engine);
     if (!waiter.is_woken)
         cue_chain_remove(&engine->waiters, &waiter.link);

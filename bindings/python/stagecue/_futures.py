@@ -46,6 +46,14 @@ class Call(Future[T]):
         job = self._job
         return job is not None and not self.done() and _has_begun(self._session, job)
 
+    def result(self, timeout: float | None = None) -> T:
+        job = self._job
+        if job is not None and timeout is None and not self._session.is_calling_back():
+            # A brief call ends sooner in the engine's wait. How it ended is for _settle to tell.
+            with suppress(Exception):
+                job.wait(1)
+        return super().result(timeout)
+
     def cancel(self) -> bool:
         job = self._job
         if not super().cancel():
