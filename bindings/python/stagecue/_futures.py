@@ -6,9 +6,10 @@ import concurrent.futures
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from stagecue._pickling import decode
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from stagecue._native import Block, Job
 
 T = TypeVar("T")
+Verdict = Callable[["Future[Any]"], None]
+
+BRIEF_MS = 2
 
 
 def _has_begun(session: Session, job: Job) -> bool:
@@ -38,8 +42,11 @@ class Call(Future[T]):
     """To the standard library it is pending until it is done, so it can always be cancelled."""
 
     _job: Job | None = None
+    _verdict: Verdict | None = None
+    _done_callbacks: list[object]  # the standard library's own
 
     def _attach(self, session: Session, job: Job) -> None:
+        self._reading = threading.Lock()
         self._session, self._job = session, job
 
     def running(self) -> bool:
@@ -47,11 +54,12 @@ class Call(Future[T]):
         return job is not None and not self.done() and _has_begun(self._session, job)
 
     def result(self, timeout: float | None = None) -> T:
+        """A brief call is settled here, which spares it the way through two more threads."""
         job = self._job
-        if job is not None and timeout is None and not self._session.is_calling_back():
-            # A brief call ends sooner in the engine's wait. How it ended is for _settle to tell.
-            with suppress(Exception):
-                job.wait(1)
+        if job is not None and timeout is None and not self._done_callbacks:
+            with suppress(Exception):  # A failure takes the usual way.
+                if job.wait(BRIEF_MS):
+                    self._conclude(job)
         return super().result(timeout)
 
     def cancel(self) -> bool:
@@ -62,20 +70,26 @@ class Call(Future[T]):
             job.cancel()
         return True
 
-    def _settle(self) -> None:
-        job, self._job = self._job, None
-        assert job is not None
+    def _read(self, job: Job) -> Verdict:
         try:
             self._session.finish(job)
             found = job.read(0)
             assert found is not None
             (value,) = _values(found[1])
         except Exception as error:
-            with suppress(InvalidStateError):
-                self.set_exception(error)
-        else:
-            with suppress(InvalidStateError):
-                self.set_result(value)
+            return partial(Future.set_exception, exception=error)
+        return partial(Future.set_result, result=value)
+
+    def _conclude(self, job: Job) -> None:
+        with self._reading:  # A job can be read only once.
+            self._verdict = self._verdict or self._read(job)
+        with suppress(InvalidStateError):
+            self._verdict(self)
+
+    def _settle(self) -> None:
+        job, self._job = self._job, None
+        assert job is not None
+        self._conclude(job)
         if self.cancelled():
             self.set_running_or_notify_cancel()  # wakes `wait` and `as_completed`
 
