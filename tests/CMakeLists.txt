@@ -18,6 +18,17 @@ function(add_python_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}")
 endfunction()
 
+# Likewise, but as a test PREFIX_X for each file test_X.py, so that they can run side by side.
+function(add_python_test_files prefix)
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file ${files})
+    cmake_path(GET file STEM module)
+    string(REPLACE test_ ${prefix}_ name ${module})
+    add_test(NAME ${name} COMMAND python3 -B ${file} -v)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}")
+  endforeach()
+endfunction()
+
 # Every other folder builds itself.
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

@@ -14,12 +14,5 @@ set(programs
     CLUSTER_EMPTY_PLUGIN=$<TARGET_FILE:cluster_empty_plugin>
     CLUSTER_ROGUE=$<TARGET_FILE:cluster_rogue>)
 
-# A test for each file, so that they can run side by side.
-file(GLOB files CONFIGURE_DEPENDS test_*.py)
-foreach(file ${files})
-  cmake_path(GET file STEM module)
-  string(REPLACE test_ cluster_ name ${module})
-  add_test(NAME ${name} COMMAND python3 -B ${file} -v)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${programs}")
-endforeach()
+add_python_test_files(cluster ${programs})
 set_tests_properties(cluster_hosts cluster_crowd PROPERTIES LABELS clusters)
