@@ -35,8 +35,8 @@ int cue_cancel_tag(cue_engine_t *engine, const char *tag, const char *reason) {
     return cancel(engine, (cue_ev_cancel_t){CUE_CANCEL_TAG, .name = tag, .reason = reason});
 }
 
-int cue_cancel_all(cue_engine_t *engine) {
-    return cancel(engine, (cue_ev_cancel_t){CUE_CANCEL_ALL});
+int cue_cancel_all(cue_engine_t *engine, const char *reason) {
+    return cancel(engine, (cue_ev_cancel_t){CUE_CANCEL_ALL, .reason = reason});
 }
 
 /* ---- Why ---- */

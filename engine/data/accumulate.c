@@ -57,7 +57,7 @@ int cue_accumulate(cue_task_t *task, const char *name, const char *combine, cue_
     return cue_task_fold(&tally->combiner, body->report_heap, &tally->total, value);
 }
 
-int cue_count(cue_task_t *task, const char *name, int64_t amount) {
+int cue_counter_add(cue_task_t *task, const char *name, int64_t amount) {
     cue_number_t room;
     return cue_accumulate(task, name, CUE_SUM_INT, cue_int(&room, amount));
 }

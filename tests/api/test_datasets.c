@@ -247,7 +247,7 @@ Test(datasets, a_broadcast_value_is_there_until_it_is_released) {
 }
 
 static int tally(cue_task_t *task, cue_record_t record) {
-    int code = cue_count(task, "sum", cue_to_int(record.key));
+    int code = cue_counter_add(task, "sum", cue_to_int(record.key));
     if (code == 0) code = cue_accumulate(task, "marks", CUE_CONCAT, TEXT("x"));
     if (cue_to_int(record.key) == 7 && cue_task_attempt(task) == 0) return cue_fail(task, "once");
     return code;

@@ -16,7 +16,7 @@ Test(guest, two_engines_share_nothing) {
     assert_next_job_runs();
     cue_dataset_t *mixed[] = {cue_range(engine, 0, 1, 1), cue_range(other, 0, 1, 1)};
     REFUSED(cue_union(mixed, 2), CUE_EUSAGE, "different engines");
-    OK(cue_cancel_all(engine));
+    OK(cue_cancel_all(engine, NULL));
     cue_engine_stop(&engine);
     gate_is_open = true;
     cr_assert_eq(sum_of_keys(held), 3);

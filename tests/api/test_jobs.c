@@ -183,8 +183,8 @@ Test(jobs, each_way_to_cancel_hits_its_own_jobs_only) {
     OK(cue_cancel_stage(engine, 0, NULL));
     assert_cancelled(by_stage, "tage 0");
     cr_assert_eq(cue_job_wait(spared, 0), CUE_ETIMEOUT);
-    OK(cue_cancel_all(engine));
-    assert_cancelled(spared, "cancel");
+    OK(cue_cancel_all(engine, "closing time"));
+    assert_cancelled(spared, "all jobs: closing time");
     UNTIL(at_gate == 0);
     assert_next_job_runs();
 }

@@ -27,7 +27,7 @@ static atomic_int saves;
 static int fold_keys(cue_task_t *task, cue_record_t record) {
     cue_bytes_t modulus;
     int code = cue_task_broadcast(task, cue_to_int(cue_task_argument(task)), &modulus);
-    if (code == 0) code = cue_count(task, "records", 1);
+    if (code == 0) code = cue_counter_add(task, "records", 1);
     if (code != 0) return code;
     return cue_emit(task, NUMBER(cue_to_int(record.key) % cue_to_int(modulus)), record.key);
 }

@@ -52,7 +52,7 @@ static bool descriptors_are_closed(void) {
 static int weigh(cue_task_t *task, cue_record_t line) {
     cue_bytes_t weight;
     int code = cue_task_broadcast(task, cue_to_int(cue_task_argument(task)), &weight);
-    if (code == 0) code = cue_count(task, "lines", 1);
+    if (code == 0) code = cue_counter_add(task, "lines", 1);
     return code != 0 ? code : cue_emit(task, line.key, weight);
 }
 

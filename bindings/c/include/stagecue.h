@@ -7,7 +7,9 @@
  *            as each function says.
  * Threads    Engines, datasets and started jobs may be used from any number of threads at once,
  *            except where a function says otherwise. A configuration, a job that has not started
- *            and a task belong to one thread at a time. */
+ *            and a task belong to one thread at a time.
+ * Versions   Later ones add functions, codes and kinds of notice, and fields at the end of
+ *            cue_notice_t, which only the library may make. No number or other struct changes. */
 #ifndef STAGECUE_H
 #define STAGECUE_H
 
@@ -150,6 +152,7 @@ CUE_API int cue_task_attempt(const cue_task_t *task);
 CUE_API int64_t cue_task_id(const cue_task_t *task);
 CUE_API int64_t cue_task_stage(const cue_task_t *task);
 CUE_API int cue_task_stage_attempt(const cue_task_t *task);
+/* The strings from here to cue_task_folder last as long as the task. */
 /* The host of the executor that runs it, as in notices. */
 CUE_API const char *cue_task_host(const cue_task_t *task);
 /* A property of the job (cue_job_set), or NULL. */
@@ -178,7 +181,7 @@ CUE_API int cue_task_broadcast(cue_task_t *task, int64_t id, cue_bytes_t *value)
 CUE_API int cue_accumulate(cue_task_t *task, const char *name, const char *combine,
                            cue_bytes_t value);
 /* The same with CUE_SUM_INT. */
-CUE_API int cue_count(cue_task_t *task, const char *name, int64_t amount);
+CUE_API int cue_counter_add(cue_task_t *task, const char *name, int64_t amount);
 
 /* ---- Configuration: settings (docs/configuration.md), functions and a listener ------------- */
 
@@ -195,9 +198,10 @@ CUE_API int cue_conf_load(cue_conf_t *conf, const char *path);
 CUE_API int cue_conf_parse_args(cue_conf_t *conf, int *argc, char **argv);
 /* The value as it was set, or NULL. It lasts until the configuration changes. */
 CUE_API const char *cue_conf_get(const cue_conf_t *conf, const char *key);
-/* The keys that are set, counted from 0; NULL past the last. */
+/* The keys that are set, counted from 0; NULL past the last. They last as long as it does. */
 CUE_API const char *cue_conf_key(const cue_conf_t *conf, size_t index);
 
+/* A name may be registered once, and those that begin "cue." are the library's. */
 CUE_API int cue_register_map(cue_conf_t *conf, const char *name, cue_map_fn *function);
 CUE_API int cue_register_partition(cue_conf_t *conf, const char *name, cue_partition_fn *function);
 CUE_API int cue_register_group(cue_conf_t *conf, const char *name, cue_group_fn *function);
@@ -206,29 +210,29 @@ CUE_API int cue_register_partitioner(cue_conf_t *conf, const char *name,
                                      cue_partitioner_fn *function);
 CUE_API int cue_register_compare(cue_conf_t *conf, const char *name, cue_compare_fn *function);
 
-/* Later versions add kinds, and fields at the end. */
+/* A listener must pass over kinds that it does not know. */
 typedef enum cue_notice_kind {
-    CUE_WARNING, /* about a setting, the pools file, or something that the user should mend */
-    CUE_JOB_STARTED,
-    CUE_JOB_ENDED,
-    CUE_STAGE_PLANNED, /* one for each stage of a job, after CUE_JOB_STARTED; some may never run */
-    CUE_STAGE_STARTED,
-    CUE_STAGE_ENDED,
-    CUE_TASK_STARTED,
-    CUE_TASK_ENDED,
-    CUE_EXECUTOR_JOINED,
-    CUE_EXECUTOR_LOST,
-    CUE_EXCLUDED, /* an executor, or with none its host, gets no tasks for a while */
-    CUE_READMITTED,
-    CUE_FAULT_INJECTED
+    CUE_WARNING = 0, /* about a setting, the pools file, or something that the user should mend */
+    CUE_JOB_STARTED = 1,
+    CUE_JOB_ENDED = 2,
+    CUE_STAGE_PLANNED = 3, /* for each stage of a job, after CUE_JOB_STARTED; some may never run */
+    CUE_STAGE_STARTED = 4,
+    CUE_STAGE_ENDED = 5,
+    CUE_TASK_STARTED = 6,
+    CUE_TASK_ENDED = 7,
+    CUE_EXECUTOR_JOINED = 8,
+    CUE_EXECUTOR_LOST = 9,
+    CUE_EXCLUDED = 10, /* an executor, or with none its host, gets no tasks for a while */
+    CUE_READMITTED = 11,
+    CUE_FAULT_INJECTED = 12
 } cue_notice_kind_t;
 
 typedef enum cue_locality {
-    CUE_PROCESS_LOCAL,
-    CUE_NODE_LOCAL,
-    CUE_NO_PREF,
-    CUE_RACK_LOCAL,
-    CUE_ANY
+    CUE_PROCESS_LOCAL = 0,
+    CUE_NODE_LOCAL = 1,
+    CUE_NO_PREF = 2,
+    CUE_RACK_LOCAL = 3,
+    CUE_ANY = 4
 } cue_locality_t;
 
 /* Numbers that do not apply to a kind are -1, and strings "". */
@@ -243,8 +247,8 @@ typedef struct cue_notice {
     int64_t duration_us; /* of what ended; for a task, the time in its slot */
     int64_t job, stage, task;
     int stage_attempt, attempt, partition, executor;
-    int count; /* a stage's tasks, a job's partitions, an executor's cores */
-    cue_locality_t locality;
+    int count;               /* a stage's tasks, a job's partitions, an executor's cores */
+    cue_locality_t locality; /* these two mean something only for a task */
     bool speculative;
 } cue_notice_t;
 
@@ -253,9 +257,9 @@ typedef struct cue_notice {
  * stop the engine, nor wait on a job. All calls are over when cue_engine_stop returns. */
 typedef void cue_listener_fn(void *context, const cue_notice_t *notice);
 typedef enum cue_detail {
-    CUE_DETAIL_WARNINGS, /* warnings, injected faults and executors lost or excluded */
-    CUE_DETAIL_STAGES,   /* all but the starts and ends of tasks */
-    CUE_DETAIL_TASKS     /* all */
+    CUE_DETAIL_WARNINGS = 0, /* warnings, injected faults and executors lost or excluded */
+    CUE_DETAIL_STAGES = 1,   /* all but the starts and ends of tasks */
+    CUE_DETAIL_TASKS = 2     /* all */
 } cue_detail_t;
 /* Replaces the listener; NULL removes it. */
 CUE_API int cue_conf_listen(cue_conf_t *conf, cue_detail_t detail, cue_listener_fn *listener,
@@ -296,7 +300,7 @@ CUE_API int64_t cue_accumulator(cue_engine_t *engine, const char *name, void *bu
 /* The same, but if all of it fits the accumulator is emptied, to start again from nothing. */
 CUE_API int64_t cue_accumulator_drain(cue_engine_t *engine, const char *name, void *buffer,
                                       size_t capacity);
-/* Reads an accumulator that cue_count adds to; 0 if nothing was added. */
+/* Reads an accumulator that cue_counter_add adds to; 0 if nothing was added. */
 CUE_API int cue_counter(cue_engine_t *engine, const char *name, int64_t *count);
 
 /* ---- Datasets -------------------------------------------------------------------------------
@@ -363,20 +367,20 @@ CUE_API cue_dataset_t *cue_dataset_keeps_keys(cue_dataset_t *dataset);
 
 /* What a second run of the function gives. Recovery never mixes runs that may differ. */
 typedef enum cue_determinism {
-    CUE_DETERMINATE,    /* the same records in the same order (the default) */
-    CUE_UNORDERED,      /* the same records */
-    CUE_INDETERMINATE,  /* perhaps other records */
-    CUE_ORDER_SENSITIVE /* the same records, if its input comes in the same order */
+    CUE_DETERMINATE = 0,    /* the same records in the same order (the default) */
+    CUE_UNORDERED = 1,      /* the same records */
+    CUE_INDETERMINATE = 2,  /* perhaps other records */
+    CUE_ORDER_SENSITIVE = 3 /* the same records, if its input comes in the same order */
 } cue_determinism_t;
 CUE_API cue_dataset_t *cue_dataset_determinism(cue_dataset_t *dataset, cue_determinism_t level);
 
 /* Keeps partitions once computed. When memory is short the least recently used go: to disk if the
  * level allows, else to be computed again. CUE_CACHE_NONE drops those kept so far. */
 typedef enum cue_cache_level {
-    CUE_CACHE_NONE,
-    CUE_CACHE_MEMORY,
-    CUE_CACHE_MEMORY_AND_DISK,
-    CUE_CACHE_DISK
+    CUE_CACHE_NONE = 0,
+    CUE_CACHE_MEMORY = 1,
+    CUE_CACHE_MEMORY_AND_DISK = 2,
+    CUE_CACHE_DISK = 3
 } cue_cache_level_t;
 CUE_API cue_dataset_t *cue_dataset_cache(cue_dataset_t *dataset, cue_cache_level_t level);
 
@@ -384,7 +388,8 @@ CUE_API cue_dataset_t *cue_dataset_cache(cue_dataset_t *dataset, cue_cache_level
 CUE_API cue_dataset_t *cue_dataset_prefer(cue_dataset_t *dataset, int partition, const char *place);
 
 /* For the tasks that compute this dataset. Where the datasets of one stage differ, it takes the
- * most retries, the longest delay, the shortest limit and the largest amounts that any names. */
+ * most retries, the longest delay, the shortest limit and the largest amounts that any names. A
+ * delay or limit of 0 leaves it to the settings. */
 CUE_API cue_dataset_t *cue_dataset_retries(cue_dataset_t *dataset, int retries);
 CUE_API cue_dataset_t *cue_dataset_retry_delay(cue_dataset_t *dataset, int64_t delay_ms);
 CUE_API cue_dataset_t *cue_dataset_time_limit(cue_dataset_t *dataset, int64_t limit_ms);
@@ -426,7 +431,7 @@ CUE_API int cue_job_keep_going(cue_job_t *job);
 /* Lets the job be read while it runs, and lifts spark.driver.maxResultSize: large partitions wait
  * on disk until they are read, and are lost if the engine stops first. Under CUE_AS_FINISHED, what
  * had arrived when the job failed or was cancelled is still given, before the failure. */
-typedef enum cue_order { CUE_IN_ORDER, CUE_AS_FINISHED } cue_order_t;
+typedef enum cue_order { CUE_IN_ORDER = 0, CUE_AS_FINISHED = 1 } cue_order_t;
 CUE_API int cue_job_stream(cue_job_t *job, cue_order_t order);
 /* Writes part-00000 and so on: a line a record, being the key, then a tab and the value if it is
  * not empty. The folder must not exist; it appears whole, with _SUCCESS in it, or not at all. */
@@ -470,7 +475,7 @@ CUE_API int cue_cancel_stage(cue_engine_t *engine, int64_t stage, const char *re
 CUE_API int cue_cancel_group(cue_engine_t *engine, const char *group, bool and_future_jobs,
                              const char *reason);
 CUE_API int cue_cancel_tag(cue_engine_t *engine, const char *tag, const char *reason);
-CUE_API int cue_cancel_all(cue_engine_t *engine);
+CUE_API int cue_cancel_all(cue_engine_t *engine, const char *reason);
 
 #ifdef __cplusplus
 }

@@ -49,7 +49,7 @@ static int fill(cue_task_t *task, cue_record_t record) {
 static int map(cue_task_t *task, cue_record_t record) {
     cue_row_t rows[2];
     int count = cue_row_mapped(argument_of(task)->salt, row_of(record), rows);
-    int code = cue_count(task, argument_of(task)->counter, 1);
+    int code = cue_counter_add(task, argument_of(task)->counter, 1);
     for (int i = 0; i < count && code == 0; i++) code = emit(task, rows[i]);
     return code;
 }

@@ -80,7 +80,7 @@ static void cancel_several(jobs_t *self, int group) {
     if (how <= 1) cue_cancel_group(engine, NAMES[group], how == 1, NULL);
     if (how == 2) cue_cancel_tag(engine, NAMES[group], NULL);
     if (how == 3) cue_cancel_stage(engine, cue_draw(&self->trial->random, 0, 8), NULL);
-    if (how == 4) cue_cancel_all(engine);
+    if (how == 4) cue_cancel_all(engine, NULL);
 }
 
 static void meddle(jobs_t *self) {

@@ -200,7 +200,7 @@ static PyObject *cancel(engine_t *self, PyObject *arguments, PyObject *keywords)
         return NULL;
     if (group != NULL) return none_unless(cue_cancel_group(self->engine, group, false, NULL));
     if (tag != NULL) return none_unless(cue_cancel_tag(self->engine, tag, NULL));
-    return none_unless(cue_cancel_all(self->engine));
+    return none_unless(cue_cancel_all(self->engine, NULL));
 }
 
 static PyMethodDef METHODS[] = {{"stop", CUE_PY_METHOD(stop), METH_NOARGS},

@@ -91,7 +91,7 @@ Test(cache, another_executors_partition_is_read_while_it_lasts) {
 }
 
 static int counted(cue_task_t *task, cue_record_t record) {
-    int code = cue_count(task, "records", 1);
+    int code = cue_counter_add(task, "records", 1);
     return code != 0 ? code : noted(task, record);
 }
 

@@ -9,7 +9,7 @@ static int calls;
 
 static int counted(cue_task_t *task, cue_record_t record) {
     calls++;
-    int code = cue_count(task, "seen", 1);
+    int code = cue_counter_add(task, "seen", 1);
     return code != 0 ? code : same(task, record);
 }
 
