@@ -19,7 +19,8 @@ typedef struct {
     const char *path; /* of this file */
     uint64_t lines;   /* likewise, that have been read whole */
     cue_buffer_t line;
-    bool skips_line; /* it is too long, and of no use */
+    bool skips_line;  /* it is too long, and of no use */
+    bool is_in_frame; /* of zstd, which has not been read to its end */
     char piece[PIECE_BYTES], unpacked[PIECE_BYTES];
 } reader_t;
 
@@ -45,6 +46,11 @@ static int end_line(reader_t *self) {
     self->lines++;
     self->skips_line = false;
     cue_buffer_reset(&self->line);
+    if (self->events.applications > 1)
+        return cue_error_set(self->error, CUE_EINPUT,
+                             "%s:%" PRIu64
+                             ": a second application starts here, but a log holds one",
+                             self->path, self->lines);
     if (code != CUE_EINPUT) return code;
     return cue_error_set(self->error, code, "%s:%" PRIu64 ": this is no line of an event log: %s",
                          self->path, self->lines, self->error->message);
@@ -81,10 +87,12 @@ static int take_packed(reader_t *self, ZSTD_DStream *stream, size_t size) {
     int code;
     do {
         out = (ZSTD_outBuffer){self->unpacked, sizeof self->unpacked, 0};
+        size_t taken = in.pos;
         size_t status = cue_zstd.ZSTD_decompressStream(stream, &out, &in);
         if (cue_zstd.ZSTD_isError(status))
             return cue_error_set(self->error, CUE_EINPUT, "%s: damaged after line %" PRIu64 ": %s",
                                  self->path, self->lines, cue_zstd.ZSTD_getErrorName(status));
+        if (in.pos > taken || out.pos > 0) self->is_in_frame = status > 0;
         code = take_text(self, self->unpacked, out.pos);
     } while (code == 0 && (in.pos < in.size || out.pos == out.size));
     return code;
@@ -134,6 +142,10 @@ static int read_file(reader_t *self, const char *path, bool is_last) {
     int code = take_pieces(self, file);
     fclose(file);
     if (code != 0) return code;
+    if (self->is_in_frame && !is_last)
+        return cue_error_set(self->error, CUE_EINPUT,
+                             "%s is cut off after line %" PRIu64 ", though a later part follows",
+                             path, self->lines);
     code = end_line(self);
     return code == CUE_EINPUT && is_last && self->events.events > 0 ? 0 : code;
 }

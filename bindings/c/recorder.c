@@ -19,10 +19,11 @@ struct cue_recorder {
     cue_engine_t *engine;
     uint64_t opened_us;
     char id[64], user[256];
+    cue_application_t application;
     cue_log_queue_t *log;
     cue_web_server_t *server;
 
-    pthread_mutex_t lock; /* of the history, but for its application, which is fixed */
+    pthread_mutex_t lock; /* of the history */
     cue_history_t history;
     bool is_exhausted; /* the page ran out of memory, and has forgotten everything */
 };
@@ -57,7 +58,7 @@ static bool show(cue_recorder_t *self, const cue_ev_notice_t *notice) {
     self->is_exhausted = !cue_guard(&history->heap, enter, &(entry_t){history, notice});
     if (self->is_exhausted) {
         cue_heap_clear(&history->heap);
-        *history = (cue_history_t){.application = history->application};
+        *history = (cue_history_t){.application = self->application};
     }
     pthread_mutex_unlock(&self->lock);
     return !self->is_exhausted;
@@ -89,17 +90,18 @@ static void describe(cue_recorder_t *self, const cue_settings_t *settings) {
     uint64_t epoch_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
     snprintf(self->id, sizeof self->id, "stagecue-%" PRIu64 "-%d-%u", epoch_us / 1000, getpid(),
              ++engines);
+    self->application = (cue_application_t){.name = settings->app_name,
+                                            .id = self->id,
+                                            .user = self->user,
+                                            .version = "stagecue " CUE_VERSION,
+                                            .epoch_us = epoch_us,
+                                            .is_fair = settings->scheduler_mode == CUE_FAIR,
+                                            .task_cpus = (uint32_t)settings->task_cpus,
+                                            .properties = settings->given,
+                                            .pools = settings->pools};
     self->history = (cue_history_t){.most_ended_jobs = (size_t)settings->ui_retained_jobs,
                                     .most_tasks = (size_t)settings->ui_retained_tasks,
-                                    .application = {.name = settings->app_name,
-                                                    .id = self->id,
-                                                    .user = self->user,
-                                                    .version = "stagecue " CUE_VERSION,
-                                                    .epoch_us = epoch_us,
-                                                    .is_fair = settings->scheduler_mode == CUE_FAIR,
-                                                    .task_cpus = (uint32_t)settings->task_cpus,
-                                                    .properties = settings->given,
-                                                    .pools = settings->pools}};
+                                    .application = self->application};
     struct passwd entry, *user = NULL;
     char room[4096];
     getpwuid_r(geteuid(), &entry, room, sizeof room, &user);
@@ -121,8 +123,8 @@ static int open_log(cue_recorder_t *self, const cue_settings_t *settings, cue_er
                              strerror(errno));
     snprintf(path, sizeof path, "%s/%s%s", whole, self->id,
              settings->event_log_compress ? ".zstd" : "");
-    self->log = cue_log_queue_open(path, &self->history.application,
-                                   settings->event_log_queue_bytes, error);
+    self->log =
+        cue_log_queue_open(path, &self->application, settings->event_log_queue_bytes, error);
     return self->log != NULL ? 0 : error->code;
 }
 

@@ -4,10 +4,10 @@
 #include "config/master.h"
 #include "config/values.h"
 #include "history/log_reader.h"
-#include "history/spark.h"
 #include "live/surroundings.h"
 #include "replay/recording.h"
 #include "replay/replay.h"
+#include <limits.h>
 #include <sys/stat.h>
 
 enum { MOST_SWEEPS = 32, MOST_SLOTS = 100000, MOST_DAYS = 1000, USUAL_GAP_US = 250 * 1000 };
@@ -24,56 +24,6 @@ typedef struct {
     cue_script_t script;
     cue_error_t error;
 } replay_t;
-
-/* ---- Settings ---- */
-
-/* The rest of a log's settings are about its hosts, files and faults. */
-static bool bears_on_scheduling(const char *key) {
-    static const char *const PREFIXES[] = {
-        "spark.scheduler.mode",    "spark.scheduler.revive.", "spark.scheduler.excludeOnFailure.",
-        "spark.task.cpus",         "spark.speculation",       "spark.excludeOnFailure.",
-        "spark.task.maxFailures",  "stagecue.lookahead",      "stagecue.fair.",
-        "stagecue.task.retryDelay"};
-    for (size_t i = 0; i < CUE_LENGTH(PREFIXES); i++)
-        if (strncmp(key, PREFIXES[i], strlen(PREFIXES[i])) == 0) return true;
-    return false;
-}
-
-static int settle(replay_t *self, cue_settings_t *settings) {
-    static const cue_pool_spec_t DEFAULT_POOL = {"default", CUE_FIFO, 1, 0};
-    const cue_application_t *application = &self->history.application;
-    cue_heap_t *heap = &self->history.heap;
-    CUE_VECTOR(cue_property_t) given = {0};
-    if (application->version == NULL || strncmp(application->version, "stagecue", 8) != 0)
-        CUE_PUSH(heap, &given, (cue_property_t){"stagecue.lookahead", "0"});
-    CUE_EACH(property, &application->properties)
-        if (bears_on_scheduling(property->key)) CUE_PUSH(heap, &given, *property);
-    cue_property_list_t own = cue_conf_properties(self->conf);
-    CUE_EACH(property, &own)
-        if (strcmp(property->key, "spark.scheduler.allocation.file") != 0)
-            CUE_PUSH(heap, &given, *property);
-    /* Executors join by themselves, and what was computed again after a loss is in the script. */
-    CUE_PUSH(heap, &given, (cue_property_t){"spark.master", "tcp://replay:0"});
-    CUE_PUSH(heap, &given, (cue_property_t){"spark.shuffle.service.enabled", "true"});
-    /* No executor falls silent here, and a long log would be mostly heartbeats. */
-    CUE_PUSH(heap, &given, (cue_property_t){"spark.executor.heartbeatInterval", "5000d"});
-    CUE_PUSH(heap, &given, (cue_property_t){"spark.network.timeout", "10000d"});
-
-    cue_surroundings_t world = cue_live_surroundings();
-    world.warn = cue_recording_warn;
-    if (cue_settings_resolve(settings, heap, (cue_property_list_t)CUE_AS_LIST(&given), &world,
-                             &self->error) != 0)
-        return self->error.code;
-    if (cue_conf_get(self->conf, "spark.task.maxFailures") == NULL)
-        settings->max_failures =
-            CUE_MAX(settings->max_failures, (int)self->script.most_failures + 1);
-    if (settings->scheduler_mode != CUE_FAIR) return 0;
-    if (cue_recording_pools(self->log, &self->history, self->conf, &settings->pools,
-                            &self->error) != 0)
-        return self->error.code;
-    if (settings->pools.count == 0) settings->pools = (cue_pool_spec_list_t){&DEFAULT_POOL, 1};
-    return 0;
-}
 
 /* ---- Clusters ---- */
 
@@ -127,9 +77,11 @@ static int predict(replay_t *self) {
     cue_script_write(&self->script, &self->history, (uint64_t)self->gap_us);
     size_t count = CUE_MAX(self->sweeps, 1);
     cue_prediction_t *predictions = CUE_NEW_ARRAY(&self->history.heap, cue_prediction_t, count);
-    if (settle(self, &predictions[0].settings) != 0) return self->error.code;
+    cue_prediction_t settled = {0};
+    if (cue_replay_settle(self->log, &self->script, self->conf, &settled, &self->error) != 0)
+        return self->error.code;
     for (size_t i = 0; i < count; i++) {
-        predictions[i].settings = predictions[0].settings;
+        predictions[i] = settled;
         if (choose_cast(self, i, &predictions[i]) != 0 ||
             cue_script_play(&self->script, &predictions[i], self->out, &self->error) != 0)
             return self->error.code;
@@ -175,6 +127,10 @@ static int check_out(const replay_t *self) {
         return cue_cli_misused("--out would replace the log itself");
     if (lstat(self->out, &status) == 0 && !S_ISREG(status.st_mode))
         return cue_cli_misused("--out must name a plain file, which '%s' is not", self->out);
+    char partial[PATH_MAX];
+    snprintf(partial, sizeof partial, "%s.inprogress", self->out);
+    if (lstat(partial, &status) == 0)
+        return cue_cli_misused("--out would replace the unfinished log '%s'", partial);
     return CUE_EXIT_OK;
 }
 

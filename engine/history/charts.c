@@ -1,7 +1,6 @@
 /* The views over time: who held which slots, and when. */
 #include "history/views.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -88,7 +87,7 @@ static bool is_drawn(const cue_query_t *query, const cue_past_task_t *task) {
                 if (is_drawn(query, task))
 
 /* An executor's rows of bins. */
-enum { BUSY, FAILED, SPECULATIVE, JOB, ROWS };
+enum { BUSY, FAILED, SPECULATIVE, JOB /* 1 + its id, or 0 */, ROWS };
 
 static void bin_task(const ruler_t *ruler, cue_period_t period, const cue_past_stage_t *stage,
                      const cue_past_task_t *task, double *rows) {
@@ -98,7 +97,7 @@ static void bin_task(const ruler_t *ruler, cue_period_t period, const cue_past_s
         task->outcome != CUE_SUCCEEDED && !cue_was_stopped(task->outcome);
     rows[SPECULATIVE * ruler->bins + stretch.first] += task->speculative;
     for (size_t bin = stretch.first; bin <= stretch.last; bin++)
-        rows[JOB * ruler->bins + bin] = (double)stage->job;
+        rows[JOB * ruler->bins + bin] = (double)stage->job + 1;
 }
 
 /* Fills the map with each executor's rows, by its number. */
@@ -117,30 +116,36 @@ static bool bin_tasks(const cue_query_t *query, const ruler_t *ruler, cue_map_t 
     return true;
 }
 
+static json_t *job_series(const double *row, size_t bins) {
+    json_t *list = CUE_JSON("[]");
+    for (size_t bin = 0; bin < bins; bin++)
+        list = cue_json_push(list, row[bin] > 0 ? cue_jansson.json_integer(CUE_INT(row[bin] - 1))
+                                                : cue_jansson.json_null());
+    return list;
+}
+
 static json_t *view_lane(const cue_history_t *history, const cue_past_executor_t *executor,
                          const double *rows, size_t bins) {
-    json_t *lane = CUE_JSON("{so so sI}", "id", cue_json_utf8(executor->name), "host",
-                            cue_json_utf8(executor->host), "slots",
-                            CUE_INT(executor->cores / history->application.task_cpus));
+    json_t *lane =
+        CUE_JSON("{so so sI}", "id", cue_json_utf8(executor->name), "host",
+                 cue_json_utf8(executor->host), "slots", CUE_INT(cue_slots_of(history, executor)));
     if (rows != NULL)
         lane =
             cue_json_merge(lane, CUE_JSON("{so so so so}", "busy", series(rows + BUSY * bins, bins),
                                           "failed", series(rows + FAILED * bins, bins),
                                           "speculative", series(rows + SPECULATIVE * bins, bins),
-                                          "job", series(rows + JOB * bins, bins)));
+                                          "job", job_series(rows + JOB * bins, bins)));
     return cue_view_period(lane, history, executor->period);
 }
 
-/* For each job that is in the window, its pool's place in the view of pools. */
-static json_t *view_pool_places(const cue_query_t *query) {
-    json_t *places = CUE_JSON("{}");
+static json_t *view_jobs_in_window(const cue_query_t *query) {
+    json_t *jobs = CUE_JSON("[]");
     CUE_EACH_LINKED(cue_past_job_t, job, &query->history->jobs, link) {
-        char id[24];
         if (!touches(job->period, query->window)) continue;
-        snprintf(id, sizeof id, "%" PRIu64, job->id);
-        places = cue_json_set(places, id, cue_jansson.json_integer(CUE_INT(job->pool->index)));
+        jobs = cue_json_push(
+            jobs, CUE_JSON("{sI so}", "id", CUE_INT(job->id), "pool", cue_json_utf8(job->pool)));
     }
-    return places;
+    return jobs;
 }
 
 json_t *cue_view_timeline(const cue_query_t *query) {
@@ -166,68 +171,95 @@ json_t *cue_view_timeline(const cue_query_t *query) {
     }
     return cue_view_period(CUE_JSON("{sI sI so so so}", "total", CUE_INT(total), "bins",
                                     CUE_INT(has_bins ? ruler.bins : 0), "executors", lanes, "tasks",
-                                    tasks, "pools", view_pool_places(query)),
+                                    tasks, "jobs", view_jobs_in_window(query)),
                            history, query->window);
 }
 
 /* ---- Pools ---- */
 
+typedef struct {
+    cue_pool_spec_t spec;
+    double *held, *due;
+} share_t;
+
+/* Of the pools that the kept jobs and stages use, in order of first use. */
+typedef struct {
+    CUE_VECTOR(share_t) list;
+    cue_map_t places; /* by name: 1 + its place in the list */
+} shares_t;
+
 /* A pool that no file defines is made with these values, as in Spark. */
-static cue_pool_spec_t spec_of(const cue_history_t *history, const cue_past_pool_t *pool) {
+static cue_pool_spec_t spec_of(const cue_history_t *history, const char *pool) {
     CUE_EACH(spec, &history->application.pools)
-        if (strcmp(spec->name, pool->name) == 0) return *spec;
-    return (cue_pool_spec_t){pool->name, CUE_FIFO, 1, 0};
+        if (strcmp(spec->name, pool) == 0) return *spec;
+    return (cue_pool_spec_t){pool, CUE_FIFO, 1, 0};
+}
+
+static bool add_share(const cue_query_t *query, shares_t *shares, const char *pool) {
+    if (cue_map_get_named(&shares->places, pool) != NULL) return true;
+    if (!CUE_TRY_RESERVE(query->scratch, &shares->list, 1) ||
+        !cue_map_try_reserve(query->scratch, &shares->places))
+        return false;
+    CUE_PUSH(query->scratch, &shares->list, (share_t){spec_of(query->history, pool)});
+    cue_map_put_named(query->scratch, &shares->places, pool, (void *)shares->list.count);
+    return true;
+}
+
+static bool list_shares(const cue_query_t *query, shares_t *shares) {
+    CUE_EACH_LINKED(cue_past_job_t, job, &query->history->jobs, link)
+        if (!add_share(query, shares, job->pool)) return false;
+    CUE_EACH_LINKED(cue_past_stage_t, stage, &query->history->stages, link)
+        if (!add_share(query, shares, stage->pool)) return false;
+    return true;
 }
 
 /* Turns the time for which each pool had a stage to run into the slots due to it by weight. */
-static void share_out(const cue_history_t *history, const ruler_t *ruler, const double *slots,
-                      double *due, double *weights) {
-    size_t pools = history->pools.count;
-    for (size_t pool = 0; pool < pools; pool++)
-        weights[pool] = CUE_MAX(spec_of(history, history->pools.items[pool]).weight, 0);
+static void share_out(const shares_t *shares, const ruler_t *ruler, const double *slots) {
     for (size_t bin = 0; bin < ruler->bins; bin++) {
         double all = 0, longest = 0;
-        for (size_t pool = 0; pool < pools; pool++) {
-            double *claim = &due[pool * ruler->bins + bin], active = CUE_MIN(*claim, 1);
+        CUE_EACH(share, &shares->list) {
+            double active = CUE_MIN(share->due[bin], 1);
             longest = CUE_MAX(longest, active);
-            all += *claim = active * weights[pool];
+            all += share->due[bin] = active * CUE_MAX(share->spec.weight, 0);
         }
-        for (size_t pool = 0; pool < pools && all > 0; pool++)
-            due[pool * ruler->bins + bin] *= slots[bin] * longest / all;
+        if (all <= 0) continue;
+        CUE_EACH(share, &shares->list) share->due[bin] *= slots[bin] * longest / all;
     }
+}
+
+static json_t *view_share(const share_t *share, size_t bins) {
+    return CUE_JSON("{so ss si si so so}", "name", cue_json_utf8(share->spec.name), "mode",
+                    share->spec.mode == CUE_FAIR ? "FAIR" : "FIFO", "weight", share->spec.weight,
+                    "minShare", share->spec.min_share, "held", series(share->held, bins), "due",
+                    series(share->due, bins));
 }
 
 json_t *cue_view_pools(const cue_query_t *query) {
     const cue_history_t *history = query->history;
-    size_t pools = history->pools.count;
-    ruler_t ruler = ruler_for(query, pools);
-    double *slots = new_rows(query, &ruler, 1), *held = new_rows(query, &ruler, pools);
-    double *due = new_rows(query, &ruler, pools);
-    double *weights = cue_try_alloc(query->scratch, pools * sizeof *weights);
-    if (slots == NULL || held == NULL || due == NULL || weights == NULL) return NULL;
+    shares_t shares = {0};
+    if (!list_shares(query, &shares)) return NULL;
+    ruler_t ruler = ruler_for(query, shares.list.count);
+    double *slots = new_rows(query, &ruler, 1 + 2 * shares.list.count), *row = slots;
+    if (slots == NULL) return NULL;
+    CUE_EACH(share, &shares.list) {
+        share->held = row += ruler.bins;
+        share->due = row += ruler.bins;
+    }
 
-    CUE_EACH_LINKED(cue_past_executor_t, executor, &history->executors, link) {
-        uint32_t count = executor->cores / history->application.task_cpus;
-        pour(&ruler, executor->period, count, slots);
-    }
+    CUE_EACH_LINKED(cue_past_executor_t, executor, &history->executors, link)
+        pour(&ruler, executor->period, cue_slots_of(history, executor), slots);
     CUE_EACH_LINKED(cue_past_stage_t, stage, &history->stages, link) {
-        size_t row = stage->pool->index * ruler.bins;
+        const share_t *share =
+            &shares.list.items[(uintptr_t)cue_map_get_named(&shares.places, stage->pool) - 1];
         CUE_EACH(task, &stage->tasks)
-            pour(&ruler, cue_so_far(history, task->period), 1, held + row);
-        CUE_EACH(run, &stage->runs) pour(&ruler, cue_so_far(history, run->period), 1, due + row);
+            if (is_drawn(query, task))
+                pour(&ruler, cue_so_far(history, task->period), 1, share->held);
+        CUE_EACH(run, &stage->runs) pour(&ruler, cue_so_far(history, run->period), 1, share->due);
     }
-    share_out(history, &ruler, slots, due, weights);
+    share_out(&shares, &ruler, slots);
 
     json_t *list = CUE_JSON("[]");
-    CUE_EACH(pool, &history->pools) {
-        cue_pool_spec_t spec = spec_of(history, *pool);
-        size_t row = (*pool)->index * ruler.bins;
-        list = cue_json_push(list, CUE_JSON("{so ss si si so so}", "name", cue_json_utf8(spec.name),
-                                            "mode", spec.mode == CUE_FAIR ? "FAIR" : "FIFO",
-                                            "weight", spec.weight, "minShare", spec.min_share,
-                                            "held", series(held + row, ruler.bins), "due",
-                                            series(due + row, ruler.bins)));
-    }
+    CUE_EACH(share, &shares.list) list = cue_json_push(list, view_share(share, ruler.bins));
     return cue_view_period(CUE_JSON("{sI sb so so}", "bins", CUE_INT(ruler.bins), "defined",
                                     history->application.pools.count > 0, "slots",
                                     series(slots, ruler.bins), "pools", list),
@@ -243,7 +275,7 @@ static cue_period_t first_wait(const cue_history_t *history, const cue_past_job_
         if (!cue_stage_served(*stage, job)) continue;
         if ((*stage)->tasks.count == 0 && (*stage)->counts.busy_us > 0) wait.end_us = wait.start_us;
         CUE_EACH(task, &(*stage)->tasks)
-            if (task->period.end_us >= wait.start_us)
+            if (task->outcome != CUE_RETURNED && task->period.end_us >= wait.start_us)
                 wait.end_us = CUE_MIN(wait.end_us, CUE_MAX(task->period.start_us, wait.start_us));
     }
     return wait;
@@ -254,10 +286,9 @@ json_t *cue_view_first_wait(const cue_query_t *query) {
     cue_period_t wait = first_wait(history, query->job);
     double capacity_us = 0, all_us = 0, most_us = 0;
     const cue_past_stage_t *holder = NULL;
-    CUE_EACH_LINKED(cue_past_executor_t, executor, &history->executors, link) {
-        uint32_t slots = executor->cores / history->application.task_cpus;
-        capacity_us += (double)cue_overlap_us(executor->period, wait) * slots;
-    }
+    CUE_EACH_LINKED(cue_past_executor_t, executor, &history->executors, link)
+        capacity_us +=
+            (double)cue_overlap_us(executor->period, wait) * cue_slots_of(history, executor);
     CUE_EACH_LINKED(cue_past_stage_t, stage, &history->holding, holding_link) {
         double held_us = 0;
         CUE_EACH(task, &stage->tasks) held_us += (double)cue_overlap_us(task->period, wait);
@@ -271,7 +302,7 @@ json_t *cue_view_first_wait(const cue_query_t *query) {
         holder == NULL
             ? cue_jansson.json_null()
             : CUE_JSON("{sI sI so sf}", "job", CUE_INT(holder->job), "stage", CUE_INT(holder->id),
-                       "pool", cue_json_utf8(holder->pool->name), "held", most_us / length_us);
+                       "pool", cue_json_utf8(holder->pool), "held", most_us / length_us);
     return cue_view_period(CUE_JSON("{sf sf so}", "slots", capacity_us / length_us, "held",
                                     all_us / length_us, "mostBy", most),
                            history, wait);

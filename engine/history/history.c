@@ -16,16 +16,8 @@ static void end_period(cue_period_t *period, uint64_t time_us) {
     period->end_us = CUE_MAX(period->start_us, time_us);
 }
 
-static const cue_past_pool_t *pool_named(cue_history_t *self, const char *name) {
-    if (name == NULL || name[0] == '\0') name = "default";
-    cue_past_pool_t *pool = cue_map_get_named(&self->pools_by_name, name);
-    if (pool != NULL) return pool;
-    size_t size = strlen(name) + 1;
-    pool = cue_alloc(&self->heap, sizeof *pool + size);
-    pool->index = self->pools.count;
-    CUE_PUSH(&self->heap, &self->pools, pool);
-    cue_map_put_named(&self->heap, &self->pools_by_name, memcpy(pool->name, name, size), pool);
-    return pool;
+static const char *keep_pool(cue_history_t *self, const char *name) {
+    return keep_text(self, name != NULL && name[0] != '\0' ? name : "default");
 }
 
 /* ---- Remarks ---- */
@@ -144,6 +136,7 @@ static void start_task(cue_history_t *self, cue_past_stage_t *stage,
 static void end_task(cue_history_t *self, cue_past_stage_t *stage, const cue_ev_notice_t *notice) {
     uintptr_t place = (uintptr_t)cue_map_remove(&stage->running, notice->task);
     count_everywhere(self, stage, notice, place != 0);
+    stage->is_map |= notice->is_map;
     self->last_task_us = CUE_MAX(self->last_task_us, notice->time_us);
     if (place == 0) place = add_task(self, stage, notice, notice->since_us);
     if (place != UNKEPT) {
@@ -165,7 +158,7 @@ static cue_past_stage_t *add_stage(cue_history_t *self, const cue_past_job_t *jo
                                 .dataset = notice->dataset,
                                 .job = job->id,
                                 .name = keep_text(self, notice->name),
-                                .pool = job->pool,
+                                .pool = cue_copy_text(&self->heap, job->pool),
                                 .size = notice->count};
     CUE_EACH(parent, &notice->parents) CUE_PUSH(&self->heap, &stage->parents, *parent);
     cue_map_put(&self->heap, &self->stages_by_id, stage->id, stage);
@@ -189,7 +182,8 @@ static void plan_stage(cue_history_t *self, cue_past_job_t *job, cue_past_stage_
 static void start_run(cue_history_t *self, cue_past_stage_t *stage, const cue_ev_notice_t *notice) {
     const cue_past_job_t *job = cue_map_get(&self->jobs_by_id, stage->job);
     if (job == NULL || cue_has_ended(job->period)) stage->job = stage->newest_job;
-    stage->pool = pool_named(self, notice->pool);
+    cue_free(stage->pool);
+    stage->pool = keep_pool(self, notice->pool);
     CUE_PUSH(&self->heap, &stage->runs,
              (cue_past_run_t){{notice->time_us, CUE_NEVER}, notice->stage_attempt, notice->count});
 }
@@ -214,6 +208,7 @@ static void let_go(cue_history_t *self, cue_past_stage_t *stage) {
     CUE_VECTOR_FREE(&stage->parents);
     CUE_VECTOR_FREE(&stage->runs);
     cue_free(stage->name);
+    cue_free(stage->pool);
     cue_free(stage);
 }
 
@@ -228,7 +223,7 @@ static void start_job(cue_history_t *self, const cue_ev_notice_t *notice) {
                             .period = {notice->time_us, CUE_NEVER},
                             .name = keep_text(self, notice->name),
                             .group = keep_text(self, group),
-                            .pool = pool_named(self, notice->pool)};
+                            .pool = keep_pool(self, notice->pool)};
     cue_map_put(&self->heap, &self->jobs_by_id, job->id, job);
     cue_chain_append(&self->jobs, &job->link);
 }
@@ -240,6 +235,7 @@ static void forget_job(cue_history_t *self, cue_past_job_t *job) {
     cue_chain_remove(&self->jobs, &job->link);
     cue_chain_remove(&self->ended_jobs, &job->ended_link);
     cue_free(job->name);
+    cue_free(job->pool);
     cue_free(job->group);
     cue_free(job->message);
     cue_free(job);

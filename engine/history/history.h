@@ -44,11 +44,6 @@ typedef struct {
     uint64_t running, succeeded, failed, killed, speculative, busy_us;
 } cue_task_counts_t;
 
-typedef struct {
-    size_t index; /* in order of first use */
-    char name[];
-} cue_past_pool_t;
-
 /* An attempt at a stage. */
 typedef struct {
     cue_period_t period;
@@ -59,9 +54,9 @@ typedef struct {
 typedef struct {
     uint64_t id, dataset;
     uint64_t job, newest_job; /* that it ran for; that lists it */
-    const char *name;
-    const cue_past_pool_t *pool;
+    const char *name, *pool;
     uint32_t size, jobs;
+    bool is_map;
     CUE_VECTOR(uint64_t) parents;
     CUE_VECTOR(cue_past_run_t) runs;
     CUE_VECTOR(cue_past_task_t) tasks;
@@ -74,8 +69,7 @@ typedef struct {
     uint64_t id;
     cue_period_t period;
     cue_code_t code;
-    const char *name, *group, *message;
-    const cue_past_pool_t *pool;
+    const char *name, *pool, *group, *message;
     CUE_VECTOR(cue_past_stage_t *) stages; /* by ascending id */
     cue_link_t link, ended_link;
 } cue_past_job_t;
@@ -106,12 +100,11 @@ typedef struct {
     uint64_t last_task_us; /* when an attempt last ended, which may be after its job did */
     bool has_ended;
 
-    cue_map_t jobs_by_id, stages_by_id, executors_by_number, pools_by_name;
+    cue_map_t jobs_by_id, stages_by_id, executors_by_number;
     cue_chain_t jobs, stages, executors; /* in order of arrival */
     cue_chain_t ended_jobs, lost_executors;
     cue_chain_t holding; /* stages that keep tasks */
     cue_chain_t failures, warnings, exclusions;
-    CUE_VECTOR(cue_past_pool_t *) pools;
 
     cue_task_counts_t counts;
     size_t tasks_kept;
@@ -135,6 +128,11 @@ static inline uint64_t cue_length_us(cue_period_t period) {
 static inline uint64_t cue_overlap_us(cue_period_t a, cue_period_t b) {
     uint64_t start_us = CUE_MAX(a.start_us, b.start_us), end_us = CUE_MIN(a.end_us, b.end_us);
     return end_us > start_us ? end_us - start_us : 0;
+}
+
+static inline uint32_t cue_slots_of(const cue_history_t *history,
+                                    const cue_past_executor_t *executor) {
+    return executor->cores / history->application.task_cpus;
 }
 
 /* Whether the attempt was stopped, which is no fault of its own. */

@@ -43,7 +43,7 @@ typedef struct {
     const char *misfit;  /* likewise: a field that should be a number */
     cue_map_t executors; /* by Spark's name for them */
     uint32_t last_executor;
-    uint64_t events; /* that it has understood */
+    uint64_t events, applications; /* that it has understood; that have started */
 } cue_spark_reader_t;
 
 /* Takes a line without its end. Returns 0, CUE_ENOMEM, or CUE_EINPUT if it is not an event. */

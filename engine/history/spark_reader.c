@@ -53,6 +53,7 @@ static void log_start(reader_t *self, const json_t *event) {
 
 static void application_start(reader_t *self, const json_t *event) {
     cue_application_t *application = &self->history->application;
+    self->applications++;
     application->name = keep(self, cue_json_string(event, "App Name"));
     application->id = keep(self, cue_json_string(event, "App ID"));
     application->user = keep(self, cue_json_string(event, "User"));
@@ -310,6 +311,7 @@ static void task_end(reader_t *self, const json_t *event) {
     if (strcmp(cue_json_string(reason, "Reason"), "Resubmitted") == 0) return;
     notice_t notice = about_task(self, CUE_TASK_ENDED, event);
     judge(&notice, reason);
+    notice.is_map = strcmp(cue_json_string(event, "Task Type"), "ShuffleMapTask") == 0;
     uint64_t end_us = time_of(self, info, "Finish Time") + micros(info, 1, 999);
     notice.time_us = CUE_MAX(end_us, notice.since_us);
     notice.duration_us = cue_json_get(info, "Micros") != NULL ? micros(info, 2, LAST_MS)

@@ -280,7 +280,8 @@ bool cue_spark_write(writer_t *self, const notice_t *notice) {
                                                           [CUE_FAULT_INJECTED] = warning};
     self->now_us = CUE_MAX(self->now_us, notice->time_us);
     if (notice->kind == CUE_STAGE_PLANNED) return plan_stage(self, notice);
-    if (self->stages_due > 0 && !emit_job_start(self)) return false; /* The rest were dropped. */
+    /* Only a warning can come among a job's stages. After anything else, the rest were dropped. */
+    if (self->stages_due > 0 && notice->kind != CUE_WARNING && !emit_job_start(self)) return false;
     if (notice->kind == CUE_JOB_STARTED) return start_job(self, notice);
     return emit(self, EVENTS[notice->kind](self, notice));
 }

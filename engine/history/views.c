@@ -73,9 +73,9 @@ static json_t *newest(const cue_query_t *query, const cue_chain_t *chain, size_t
 json_t *cue_view_application(const cue_query_t *query) {
     const cue_history_t *history = query->history;
     const cue_application_t *application = &history->application;
-    uint64_t cores = 0, running = history->jobs.count - history->ended_jobs.count, failed = 0;
+    uint64_t slots = 0, running = history->jobs.count - history->ended_jobs.count, failed = 0;
     CUE_EACH_LINKED(cue_past_executor_t, executor, &history->executors, link)
-        cores += cue_has_ended(executor->period) ? 0 : executor->cores;
+        slots += cue_has_ended(executor->period) ? 0 : cue_slots_of(history, executor);
     CUE_EACH_LINKED(cue_past_job_t, job, &history->jobs, link)
         failed += job->code != CUE_OK && job->code != CUE_ECANCELLED;
     json_t *properties = CUE_JSON("{}");
@@ -91,10 +91,10 @@ json_t *cue_view_application(const cue_query_t *query) {
         cue_view_period(CUE_JSON("{}"), history, cue_history_span(history)), "mode",
         application->is_fair ? "FAIR" : "FIFO", "taskCpus", CUE_INT(application->task_cpus),
         "executors", CUE_INT(history->executors.count - history->lost_executors.count), "slots",
-        CUE_INT(cores / application->task_cpus), "jobs", "kept", CUE_INT(history->jobs.count),
-        "running", CUE_INT(running), "failed", CUE_INT(failed), "forgotten",
-        CUE_INT(history->jobs_forgotten), "tasks", view_counts(history->counts), "tasksForgotten",
-        CUE_INT(history->tasks_forgotten), "settings", properties);
+        CUE_INT(slots), "jobs", "kept", CUE_INT(history->jobs.count), "running", CUE_INT(running),
+        "failed", CUE_INT(failed), "forgotten", CUE_INT(history->jobs_forgotten), "tasks",
+        view_counts(history->counts), "tasksForgotten", CUE_INT(history->tasks_forgotten),
+        "settings", properties);
 }
 
 /* ---- Jobs and stages ---- */
@@ -141,12 +141,12 @@ static json_t *view_job(const cue_query_t *query, const cue_past_job_t *job) {
         counts.speculative += stage->counts.speculative;
         counts.busy_us += stage->counts.busy_us;
     }
-    json_t *view = CUE_JSON(
-        "{sI so so so ss so sI sI sI so}", "id", CUE_INT(job->id), "name", cue_json_utf8(job->name),
-        "pool", cue_json_utf8(job->pool->name), "group", cue_json_utf8(job->group), "state",
-        state_of(job->period, job->code), "message", cue_json_utf8(job->message), "stageCount",
-        CUE_INT(job->stages.count), "skippedStages", CUE_INT(skips), "plannedTasks",
-        CUE_INT(planned), "tasks", view_counts(counts));
+    json_t *view = CUE_JSON("{sI so so so ss so sI sI sI so}", "id", CUE_INT(job->id), "name",
+                            cue_json_utf8(job->name), "pool", cue_json_utf8(job->pool), "group",
+                            cue_json_utf8(job->group), "state", state_of(job->period, job->code),
+                            "message", cue_json_utf8(job->message), "stageCount",
+                            CUE_INT(job->stages.count), "skippedStages", CUE_INT(skips),
+                            "plannedTasks", CUE_INT(planned), "tasks", view_counts(counts));
     return cue_view_period(view, query->history, job->period);
 }
 

@@ -152,11 +152,11 @@ class Log:
             loss = {"Timestamp": EPOCH_MS + end, "Executor ID": name, "Removed Reason": "gone"}
             self.add(end, "ExecutorRemoved", loss)
 
-    def define(self, stage: int, *parents: int, rdd: int | None = None) -> int:
+    def define(self, stage: int, *parents: int, rdd: int | None = None, size: int = 1) -> int:
         self.stages[stage] = {
             "Stage ID": stage,
             "Stage Name": f"stage {stage}",
-            "Number of Tasks": 1,
+            "Number of Tasks": size,
             "Parent IDs": parents,
             "RDD Info": [{"RDD ID": stage if rdd is None else rdd}],
         }
@@ -177,15 +177,23 @@ class Log:
             ending = {"Job ID": job, "Completion Time": EPOCH_MS + end, "Job Result": result}
             self.add(end + 0.5, "JobEnd", ending)
 
-    def run(self, stage: int, *tasks: tuple[Any, ...], attempt: int = 0, error: str = "") -> None:
+    def run(
+        self,
+        stage: int,
+        *tasks: tuple[Any, ...],
+        attempt: int = 0,
+        error: str = "",
+        is_map: bool = False,
+    ) -> None:
         """Each task is its index, start and end, and perhaps a reason, an executor and True if it
         is speculative."""
         start, end = min(task[1] for task in tasks), max(task[2] for task in tasks)
         info = {**self.stages[stage], "Stage Attempt ID": attempt}
         info["Submission Time"] = EPOCH_MS + start
         self.add(start, "StageSubmitted", {"Stage Info": info})
+        kind = "ShuffleMapTask" if is_map else "ResultTask"
         for task in tasks:
-            self.task({"Stage ID": stage, "Stage Attempt ID": attempt}, *task)
+            self.task({"Stage ID": stage, "Stage Attempt ID": attempt, "Task Type": kind}, *task)
         ending = {"Completion Time": EPOCH_MS + end, **({"Failure Reason": error} if error else {})}
         self.add(end, "StageCompleted", {"Stage Info": {**info, **ending}})
 
@@ -206,6 +214,12 @@ class Log:
         ended = {**info, **more, "Finish Time": EPOCH_MS + end}
         why = {"Reason": reason, "Description": "it broke"}
         self.add(end, "TaskEnd", {**stage, "Task End Reason": why, "Task Info": ended})
+
+    def named(self, name: str) -> list[Json]:
+        return [event for _, event in self.events if event["Event"] == f"SparkListener{name}"]
+
+    def drop(self, event: Json) -> None:
+        self.events = [timed for timed in self.events if timed[1] is not event]
 
     def text(self) -> bytes:
         events = [event for _, event in sorted(self.events, key=lambda timed: timed[0])]

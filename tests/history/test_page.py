@@ -41,6 +41,7 @@ class OfALog(InFolder):
             )
             self.assertEqual({task["locality"] for task in tasks}, {"NODE_LOCAL"})
             self.assertEqual(page.api("timeline?start=700&end=800")["total"], 2)
+            self.assertEqual(page.api("timeline?end=50")["jobs"], [{"id": 0, "pool": "batch"}])
             batch, interactive = page.api("pools?bins=2")["pools"]
             self.assertEqual((batch["held"], batch["due"]), ([2, 1], [2, 0.5]))
             self.assertEqual((interactive["held"], interactive["due"]), ([0, 1], [0, 1.5]))
@@ -56,6 +57,31 @@ class OfALog(InFolder):
         log.task({"Stage ID": 0}, 0, 1100, 1200, "TaskKilled")
         with showing(self.save(log)) as page:
             self.assertEqual(page.api("timeline")["total"], 5)
+
+    def test_slots_are_counted_on_each_executor(self):
+        log = Log(cores=3, **{"spark.task.cpus": "2"})
+        log.executor("2", 3)
+        with showing(self.save(log)) as page:
+            self.assertEqual(page.api("application")["slots"], 2)
+
+    def test_a_pool_is_forgotten_with_its_jobs(self):
+        log = Log()
+        for job in range(5):
+            log.job(job, 10 * job, 10 * job + 5, job, pool=f"user {job}")
+        with showing(self.save(log), **{"spark.ui.retainedJobs": 2}) as page:
+            self.assertEqual([p["name"] for p in page.api("pools")["pools"]], ["user 3", "user 4"])
+
+    def test_a_bin_in_which_nothing_ran_has_no_job(self):
+        log = Log()
+        log.job(0, 0, 3000, 0)
+        log.run(0, *((i, 0, 500) for i in range(4001)))
+        with showing(self.save(log)) as page:
+            self.assertEqual(page.api("timeline?bins=2")["executors"][0]["job"], [0, None])
+
+    def test_an_unknown_option_is_named(self):
+        done = run("STAGECUE", "ui", self.save(contended()), "--port=80")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("--port", done.stderr)
 
     def test_the_server_only_reads_and_only_for_its_own_names(self):
         with showing(

@@ -65,6 +65,8 @@ class Reading(InFolder):
         self.save(b"junk", "rolled/.events_1_app.zstd.crc")
         self.save(b"", "rolled/appstatus_app")
         self.assert_whole(self.folder / "rolled")
+        self.save(packed(lines[2])[:8], "rolled/events_3_app.zstd")
+        self.assert_refused(self.folder / "rolled", "events_3_app.zstd is cut off")
         (self.folder / "rolled/events_3_app.zstd").unlink()
         self.assert_refused(self.folder / "rolled", "part 3 of the log should come next")
         self.save(b"".join(lines[:4]), "rolled/events_4_app.zstd.compact")
@@ -92,6 +94,7 @@ class Reading(InFolder):
             (b"".join(lines).replace(b'Cores":2', b'Cores":"2"'), '"Total Cores" is not a number'),
             (b"".join(lines).replace(b'stamp":1700000000000', b'stamp":1700000000'), "days apart"),
             (b"x" * (33 << 20), "limit of 32 MiB"),
+            (b"".join(lines * 2), f"log:{len(lines) + 3}: a second application"),
             (b"".join(lines[:4]), "no job to replay"),
         ]:
             with self.subTest(cause):

@@ -1,9 +1,10 @@
 """`stagecue replay`, on logs whose answers can be worked out by hand."""
 
 import csv
+import re
 import unittest
 
-from support import FAIR, REAL_LOGS, InFolder, Log, flags, replay, run, showing
+from support import EPOCH_MS, FAIR, POOLS, REAL_LOGS, InFolder, Log, flags, replay, run, showing
 
 
 class Replay(InFolder):
@@ -106,12 +107,68 @@ class Replay(InFolder):
         log.executor("2", 2)
         log.job(0, 0, 9000, 0)
         log.run(0, (0, 0, 9000), *((i, 0, 1000, "Success", "12"[i // 2]) for i in (1, 2, 3)))
-        copying = flags({"spark.speculation": "true", "spark.speculation.quantile": 0.75})
+        copying = flags({"spark.speculation": "true"})
+        [row] = replay(self.save(log), *copying)  # by Spark 3's quantile and multiplier
+        self.assertAlmostEqual(float(row["duration_ms"]), 2550, delta=100)
+        log.named("LogStart")[0]["Spark Version"] = "4.0.0"
+        copying += flags({"spark.speculation.quantile": 0.75})
         [row] = replay(self.save(log), *copying)
         self.assertAlmostEqual(float(row["duration_ms"]), 4050, delta=100)
         log.task({"Stage ID": 0}, 0, 8000, 8500, "Success", "2", True)
         [row] = replay(self.save(log), *copying)
         self.assertAlmostEqual(float(row["duration_ms"]), 3550, delta=100)
+
+    def test_a_job_waits_for_every_map_stage_that_ran_as_a_job_of_its_own(self):
+        """As Spark SQL runs a join. With more slots, the other side is the last to end."""
+        for is_map, start in (True, 3500), (False, 4500):
+            log = Log()
+            log.job(0, 0, 3000, 0)
+            log.run(0, (0, 0, 3000), is_map=is_map)
+            log.job(1, 0, 4000, 1)
+            log.run(1, *((i, i * 1000, i * 1000 + 1000) for i in range(4)), is_map=is_map)
+            log.job(2, 4500, 5000, log.define(2, rdd=0), log.define(3, rdd=1), log.define(4, 2, 3))
+            log.run(4, (0, 4500, 5000))
+            self.assert_times(log, [0, 0, start], "--slots=8", column="start_ms")
+            self.assert_times(log, [0, 0, 4500], column="start_ms")
+            text = run("STAGECUE", "replay", self.save(log), "--slots=8").stdout
+            self.assertEqual(bool(re.search(r"longest task\n +0 +0 .*\n +2 +4 ", text)), is_map)
+
+    def test_a_job_that_is_stopped_does_not_wait_for_its_tasks_to_die(self):
+        log = Log()
+        log.job(0, 0, 700, 0, error="Job 0 cancelled because it was")
+        log.run(0, (0, 0, 700, "ExceptionFailure"), error="Job 0 cancelled because it was")
+        log.task({"Stage ID": 0}, 1, 0, 4000, "TaskKilled")
+        self.assert_times(log, [700])
+        self.assertRegex(run("STAGECUE", "replay", self.save(log)).stdout, r"all jobs +0\.700 s")
+
+    def test_events_that_a_log_lacks_are_made_up_for_or_told(self):
+        log = Log()
+        log.job(0, 0, 1000, log.define(0, size=2))
+        log.run(0, (0, 0, 1000), (1, 0, 1000))
+        log.add(9000, "ApplicationEnd", {"Timestamp": EPOCH_MS + 9000})
+        log.drop(log.named("TaskEnd")[0])
+        self.assert_times(log, [1000])
+        self.assertNotRegex(run("STAGECUE", "replay", self.save(log)).stdout, "The log")
+        log.drop(log.named("TaskStart")[0])
+        log.drop(log.named("ApplicationEnd")[0])
+        text = run("STAGECUE", "replay", self.save(log)).stdout
+        self.assertRegex(text, "log stops before .*\n.* log lacks 1 task ")
+
+    def test_a_setting_that_changes_nothing_is_warned_of(self):
+        log = self.save(self.waves())
+        plain = run("STAGECUE", "replay", log)
+        self.assertEqual(plain.stderr, "")
+        for key in "spark.locality.wait", "spark.executor.instances", "stagecue.faults.seed":
+            done = run("STAGECUE", "replay", log, *flags({key: 1}))
+            self.assertEqual(done.stderr, f"stagecue: warning: {key} has no effect in a replay\n")
+            self.assertEqual(done.stdout, plain.stdout)
+        done = run("STAGECUE", "replay", log, *flags({"spark.scheduler.allocation.file": POOLS}))
+        self.assertIn("no effect without spark.scheduler.mode=FAIR", done.stderr)
+
+    def test_the_predicted_log_does_not_replace_one_that_is_unfinished(self):
+        log = self.save(self.waves(), "app.inprogress")
+        done = run("STAGECUE", "replay", log, "--out", log.with_suffix(""))
+        self.assertEqual((done.returncode, log.read_bytes()), (2, self.waves().text()))
 
     def test_jobs_that_failed_or_ran_nothing_keep_their_work_and_their_ending(self):
         log = Log()
@@ -131,6 +188,7 @@ class Replay(InFolder):
         with showing(out) as page:
             application = page.api("application")
         self.assertEqual((application["slots"], application["tasks"]["succeeded"]), (4, 9))
+        self.assertNotIn("spark.master", application["settings"])
 
     def test_our_own_log_replays_to_its_own_times(self):
         settings = {"spark.master": "sim[2,3]", "stagecue.sim.taskTime": "1s", **FAIR}

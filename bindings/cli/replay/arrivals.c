@@ -40,22 +40,47 @@ static size_t rank(const endings_t *endings, ending_t ending) {
     return low;
 }
 
+static void await(cue_heap_t *heap, cue_arrival_t *waiter, cue_arrival_t *awaited) {
+    if (awaited->waiters.count > 0 && CUE_LAST(&awaited->waiters) == waiter) return;
+    uint64_t pause_us = waiter->job->period.start_us - awaited->job->period.end_us;
+    if (waiter->awaited.count == 0 || pause_us < waiter->pause_us) waiter->pause_us = pause_us;
+    CUE_PUSH(heap, &waiter->awaited, awaited);
+    CUE_PUSH(heap, &awaited->waiters, waiter);
+}
+
+/* Spark SQL runs each map stage as a job of its own, and only then submits what reads it. */
+static void link_readers(cue_script_t *script, cue_arrival_t *arrival, cue_map_t *makers) {
+    cue_heap_t *heap = &script->history->heap;
+    const cue_past_job_t *job = arrival->job;
+    CUE_EACH(stage, &job->stages) {
+        cue_arrival_t *maker = cue_map_get(makers, (*stage)->dataset);
+        if (maker != NULL && maker->job->period.end_us <= job->period.start_us)
+            await(heap, arrival, maker);
+    }
+    script->reading_jobs += arrival->awaited.count > 0;
+    const cue_past_stage_t *final = job->stages.count > 0 ? CUE_LAST(&job->stages) : NULL;
+    if (final != NULL && final->is_map && final->dataset != 0 && job->code == CUE_OK)
+        cue_map_put(heap, makers, final->dataset, arrival);
+}
+
 void cue_script_link_arrivals(cue_script_t *script, uint64_t gap_us) {
     cue_heap_t *heap = &script->history->heap;
+    cue_map_t makers = {0}; /* jobs that end in a map stage, by its dataset */
     endings_t ends = {0};
     for (size_t i = 0; i < script->jobs; i++)
         CUE_PUSH(heap, &ends, (ending_t){script->arrivals[i].job->period.end_us, i});
     sort(&ends);
     for (cue_arrival_t *job = script->arrivals; job < script->arrivals + script->jobs; job++) {
+        link_readers(script, job, &makers);
         uint64_t start_us = job->job->period.start_us;
         size_t before = rank(&ends, (ending_t){start_us, job->index});
         if (before == 0 || ends.items[before - 1].tag >= job->index ||
             start_us - ends.items[before - 1].end_us >= gap_us)
             continue;
-        job->awaited = &script->arrivals[ends.items[before - 1].tag];
-        CUE_PUSH(heap, &job->awaited->waiters, job);
-        script->waiting_jobs++;
+        await(heap, job, &script->arrivals[ends.items[before - 1].tag]);
+        script->following_jobs++;
     }
+    cue_map_free(&makers);
     CUE_VECTOR_FREE(&ends);
 }
 

@@ -31,11 +31,21 @@ static bool succeeded(const cue_past_task_t *attempt) {
     return cue_has_ended(attempt->period) && attempt->outcome == CUE_SUCCEEDED;
 }
 
-/* The scheduler hears of short tasks in batches, so for them only their executor's time is true. */
-static uint64_t time_us(const cue_history_t *history, const cue_past_task_t *attempt) {
+/* An attempt whose end was not logged is taken to have ended with its stage. The scheduler hears of
+ * short tasks in batches, so for them only their executor's time is true. */
+static uint64_t time_us(const cue_history_t *history, const cue_step_t *step,
+                        const cue_past_task_t *attempt) {
     enum { SHORT_US = 10 * 1000 };
-    bool is_short = cue_has_ended(attempt->period) && attempt->run_us < SHORT_US;
-    return is_short ? attempt->run_us : cue_length_us(cue_so_far(history, attempt->period));
+    bool has_ended = cue_has_ended(attempt->period);
+    if (has_ended && attempt->run_us < SHORT_US) return attempt->run_us;
+    return cue_overlap_us(cue_so_far(history, attempt->period),
+                          (cue_period_t){0, has_ended ? step->stop_us : step->run.period.end_us});
+}
+
+/* A job that fails or is cancelled does not wait for its tasks to die. */
+static uint64_t find_stop_us(const cue_history_t *history, const cue_step_t *step) {
+    const cue_past_job_t *job = cue_map_get(&history->jobs_by_id, step->stage->job);
+    return job->code == CUE_OK ? CUE_NEVER : CUE_MAX(job->period.end_us, step->run.period.end_us);
 }
 
 /* An attempt after a success did the work again, since its output was lost. */
@@ -50,7 +60,7 @@ static bool is_same_task(const cue_part_t *part, const cue_past_task_t *attempt)
 static uint64_t find_median_us(cue_history_t *history, const cue_step_t *step) {
     CUE_VECTOR(uint64_t) times = {0};
     CUE_EACH(part, &step->parts)
-        CUE_PUSH(&history->heap, &times, time_us(history, &part->attempts[part->count - 1]));
+        CUE_PUSH(&history->heap, &times, time_us(history, step, &part->attempts[part->count - 1]));
     qsort(times.items, times.count, sizeof *times.items, ascending);
     uint64_t median_us = times.items[times.count / 2];
     CUE_VECTOR_FREE(&times);
@@ -74,7 +84,13 @@ void cue_step_take_tasks(cue_script_t *script, cue_step_t *step) {
         script->most_failures = CUE_MAX(script->most_failures, failures);
         failures += !succeeded(attempt) && !cue_was_stopped(attempt->outcome);
     }
+    /* Of a stage that ran again, a task of one attempt may stand in for that of another. */
+    bool is_whole =
+        stage->runs.count == 1 && cue_has_ended(step->run.period) && step->run.code == CUE_OK;
+    if (is_whole && step->parts.count < step->run.tasks)
+        script->missing_tasks += step->run.tasks - step->parts.count;
     if (step->parts.count == 0) return;
+    step->stop_us = find_stop_us(script->history, step);
     qsort(step->parts.items, step->parts.count, sizeof *step->parts.items, by_first_launch);
     step->median_us = find_median_us(script->history, step);
 }
@@ -102,17 +118,18 @@ cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step,
         if (each->speculative && succeeded(each)) winning_copy = each;
     }
     if (is_copy)
-        return (cue_sim_act_t){winning_copy != NULL ? time_us(history, winning_copy)
+        return (cue_sim_act_t){winning_copy != NULL ? time_us(history, step, winning_copy)
                                                     : step->median_us};
     uint64_t wasted_us = 0;
     while (part->attempts + part->played < original) {
         const cue_past_task_t *attempt = &part->attempts[part->played++];
         if (attempt->speculative || went_with_its_executor(history, attempt)) continue;
-        wasted_us += time_us(history, attempt);
+        wasted_us += time_us(history, step, attempt);
         if (attempt->outcome == CUE_RAISED) return (cue_sim_act_t){wasted_us, CUE_AS_RECORDED};
     }
     /* One that a copy beat would have taken at least as long as it was given. */
     bool is_replaced =
         winning_copy != NULL && !succeeded(original) && !cue_was_stopped(original->outcome);
-    return (cue_sim_act_t){wasted_us + time_us(history, is_replaced ? winning_copy : original)};
+    return (cue_sim_act_t){wasted_us +
+                           time_us(history, step, is_replaced ? winning_copy : original)};
 }

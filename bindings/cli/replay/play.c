@@ -12,6 +12,8 @@ enum { MOST_WARNINGS = 5 };
 typedef struct {
     cue_alarm_t alarm;
     cue_arrival_t *arrival;
+    size_t ends;       /* of the jobs that it awaits */
+    uint64_t after_us; /* the latest of them */
 } entrance_t;
 
 typedef struct {
@@ -78,8 +80,11 @@ static void end_job(player_t *self, const cue_arrival_t *arrival, uint64_t time_
     self->prediction->jobs[arrival->index].period.end_us = time_us;
     self->ended++;
     CUE_EACH(waiter, &arrival->waiters) {
-        uint64_t gap_us = (*waiter)->job->period.start_us - arrival->job->period.end_us;
-        cue_agenda_set(&self->agenda, &self->entrances[(*waiter)->index].alarm, time_us + gap_us);
+        entrance_t *entrance = &self->entrances[(*waiter)->index];
+        entrance->after_us = CUE_MAX(entrance->after_us, time_us);
+        if (++entrance->ends == (*waiter)->awaited.count)
+            cue_agenda_set(&self->agenda, &entrance->alarm,
+                           entrance->after_us + (*waiter)->pause_us);
     }
 }
 
@@ -88,7 +93,7 @@ static void pass_over(player_t *self, const cue_arrival_t *arrival, uint64_t now
     const cue_past_job_t *job = arrival->job;
     uint64_t end_us = now_us + cue_length_us(cue_so_far(self->history, job->period));
     record(self, &(cue_ev_notice_t){CUE_JOB_STARTED, now_us, .job = job->id, .name = job->name,
-                                    .pool = job->pool->name});
+                                    .pool = job->pool});
     record(self, &(cue_ev_notice_t){CUE_JOB_ENDED, end_us, .job = job->id,
                                     .code = cue_code_to_wire(job->code), .message = job->message});
     end_job(self, arrival, end_us);
@@ -105,7 +110,7 @@ static void submit(void *context, cue_alarm_t *alarm) {
     }
     for (; self->defined <= arrival->last->index; self->defined++)
         define(self, self->script->steps.items[self->defined]);
-    const cue_property_t properties[] = {{"spark.scheduler.pool", job->pool->name},
+    const cue_property_t properties[] = {{"spark.scheduler.pool", job->pool},
                                          {"spark.job.description", job->name},
                                          {"spark.jobGroup.id", job->group}};
     CUE_PACK(self->heap, &self->frame, job_submit, self->submitted.count, dataset_of(arrival->last),
@@ -220,7 +225,7 @@ static void prepare(player_t *self) {
         entrance_t *entrance = &self->entrances[i];
         entrance->arrival = &script->arrivals[i];
         cue_agenda_enrol(&self->agenda, self->heap, &entrance->alarm, submit);
-        if (entrance->arrival->awaited == NULL)
+        if (entrance->arrival->awaited.count == 0)
             cue_agenda_set(
                 &self->agenda, &entrance->alarm,
                 cue_since_start_us(self->history, entrance->arrival->job->period.start_us));
@@ -255,7 +260,7 @@ static int open_log(player_t *self, const char *path) {
                             .user = recorded->user,
                             .epoch_us = recorded->epoch_us,
                             .is_fair = settings->scheduler_mode == CUE_FAIR,
-                            .properties = settings->given,
+                            .properties = self->prediction->chosen,
                             .pools = settings->pools};
     self->log = CUE_NEW(self->heap, cue_log_file_t);
     return cue_log_file_open(self->log, path, &self->application, self->error);

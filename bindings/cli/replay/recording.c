@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static const char POOLS_KEY[] = "spark.scheduler.allocation.file";
-
 void cue_print_plainly(FILE *out, const char *text, int width) {
     int printed = 0;
     for (const char *at = text != NULL ? text : ""; *at != '\0'; at++) {
@@ -44,7 +42,7 @@ static bool is_file(const char *path) {
 }
 
 static const char *find_pools_file(const char *log, cue_history_t *history) {
-    const char *named = cue_application_property(&history->application, POOLS_KEY);
+    const char *named = cue_application_property(&history->application, CUE_POOLS_KEY);
     cue_span_t path = cue_span_of(named != NULL ? named : "fairscheduler.xml");
     if (cue_span_take(&path, "file:")) cue_span_take(&path, "//");
     const char *slash = strrchr(path.at, '/');
@@ -74,13 +72,13 @@ static void search(void *context) {
         cue_warn(&world,
                  "the log does not define its pools, so each is taken to have weight 1; "
                  "name the pools file with --conf %s=FILE",
-                 POOLS_KEY);
+                 CUE_POOLS_KEY);
     else if ((self->code = cue_pools_load(self->file, &world, heap, self->pools, self->error)) == 0)
         *self->pools = cue_pools_in_force(*self->pools, heap);
 }
 
 int cue_recording_pools(const char *log, cue_history_t *history, const cue_conf_t *conf,
                         cue_pool_spec_list_t *pools, cue_error_t *error) {
-    search_t state = {log, cue_conf_get(conf, POOLS_KEY), history, pools, error};
+    search_t state = {log, cue_conf_get(conf, CUE_POOLS_KEY), history, pools, error};
     return cue_guard(&history->heap, search, &state) ? state.code : cue_error_no_memory(error);
 }

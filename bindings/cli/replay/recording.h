@@ -4,6 +4,8 @@
 #include "history/history.h"
 #include <stdio.h>
 
+#define CUE_POOLS_KEY "spark.scheduler.allocation.file"
+
 /* Takes --conf and its like out of the arguments. Spark's own conf folder is left unread, since it
  * says nothing of the application that was recorded. Warnings go to stderr. */
 cue_conf_t *cue_recording_conf(int *argc, char **argv);

@@ -27,6 +27,7 @@ struct cue_step {
     CUE_VECTOR(cue_part_t)
     parts; /* in order of launch; with none, it has a task that takes no time */
     uint64_t median_us;
+    uint64_t stop_us; /* when it was given up with its job, or CUE_NEVER */
     uint64_t lead_us; /* that the driver took to launch its first task */
     uint32_t endings; /* jobs that it ends. If any, it is no step's parent */
 };
@@ -36,16 +37,18 @@ struct cue_arrival {
     size_t index;
     const cue_past_job_t *job;
     cue_step_t *last; /* NULL if it ran no stage */
-    cue_arrival_t *awaited;
-    CUE_VECTOR(cue_arrival_t *) waiters;
+    CUE_VECTOR(cue_arrival_t *) awaited, waiters;
+    uint64_t pause_us; /* from the last end of the jobs that it awaited */
 };
 
 typedef struct {
     cue_history_t *history;
     CUE_VECTOR(cue_step_t *) steps;
     cue_arrival_t *arrivals; /* one for each job, in order */
-    size_t jobs, waiting_jobs;
-    uint32_t most_failures; /* of one task */
+    size_t jobs;
+    size_t following_jobs, reading_jobs; /* that wait: by the gap; for map output */
+    uint64_t missing_tasks;              /* that stages must have had to succeed */
+    uint32_t most_failures;              /* of one task */
 } cue_script_t;
 
 typedef CUE_VECTOR(cue_sim_guest_t) cue_cast_t;
@@ -62,6 +65,7 @@ typedef struct {
 
 typedef struct {
     cue_settings_t settings;
+    cue_property_list_t chosen; /* the settings of the log and the user, without a replay's own */
     cue_cast_t cast;
     uint32_t slots; /* the most at once */
     cue_played_job_t *jobs;
@@ -90,6 +94,12 @@ cue_outcome_t cue_part_ending(const cue_part_t *part);
 /* What the task's next attempt does. */
 cue_sim_act_t cue_part_act(const cue_history_t *history, const cue_step_t *step, cue_part_t *part,
                            bool is_copy);
+
+/* ---- settings.c ---- */
+
+/* Gives a prediction its settings: those of the log that bear on scheduling, then the user's. */
+int cue_replay_settle(const char *log, const cue_script_t *script, const cue_conf_t *conf,
+                      cue_prediction_t *prediction, cue_error_t *error);
 
 /* ---- cast.c ---- */
 

@@ -17,6 +17,16 @@ static cue_period_t recorded_period(const cue_history_t *history, cue_period_t p
                           cue_since_start_us(history, period.end_us)};
 }
 
+/* Of the jobs alone, without the attempts that outlasted them. */
+static cue_period_t recorded_span(const cue_history_t *history) {
+    cue_period_t span = {CUE_NEVER, 0};
+    CUE_EACH_LINKED(cue_past_job_t, job, &history->jobs, link) {
+        span.start_us = CUE_MIN(span.start_us, job->period.start_us);
+        span.end_us = CUE_MAX(span.end_us, job->period.end_us);
+    }
+    return recorded_period(history, span);
+}
+
 static cue_period_t predicted_span(const report_t *self, const cue_prediction_t *prediction) {
     cue_period_t span = {CUE_NEVER, 0};
     for (size_t i = 0; i < self->script->jobs; i++) {
@@ -44,7 +54,7 @@ void cue_replay_print_tsv(const report_t *self) {
                    1000 * seconds(cue_length_us(is)), 1000 * seconds(is.start_us),
                    1000 * seconds(cue_length_us(was)), 1000 * seconds(was.start_us), each->slots,
                    each->jobs[i].failure != NULL ? "failed" : recorded_state(job));
-            cue_print_plainly(stdout, job->pool->name, 0);
+            cue_print_plainly(stdout, job->pool, 0);
             putchar('\t');
             cue_print_plainly(stdout, job->name, 0);
             putchar('\n');
@@ -69,7 +79,7 @@ static void print_job(const report_t *self, size_t index) {
     const cue_past_job_t *job = self->script->arrivals[index].job;
     cue_period_t recorded = recorded_period(self->script->history, job->period);
     printf("%6" PRIu64 "  ", job->id);
-    cue_print_plainly(stdout, job->pool->name, POOL_WIDTH);
+    cue_print_plainly(stdout, job->pool, POOL_WIDTH);
     printf(" %10.3f s", seconds(cue_length_us(recorded)));
     for (size_t i = 0; i < self->count; i++) {
         const cue_played_job_t *played = &self->predictions[i].jobs[index];
@@ -93,7 +103,7 @@ static void print_use(uint64_t busy_us, double capacity_us) {
 
 static void print_totals(const report_t *self, const cue_cast_t *recorded_cast) {
     const cue_history_t *history = self->script->history;
-    cue_period_t span = recorded_period(history, cue_history_span(history));
+    cue_period_t span = recorded_span(history);
     printf("%-22s %10.3f s", "all jobs", seconds(cue_length_us(span)));
     for (size_t i = 0; i < self->count; i++)
         print_change(span, predicted_span(self, &self->predictions[i]));
@@ -133,13 +143,23 @@ static const cue_step_t *latest_parent(const cue_prediction_t *prediction, const
     return latest;
 }
 
+static const cue_arrival_t *latest_awaited(const cue_prediction_t *prediction,
+                                           const cue_arrival_t *arrival) {
+    const cue_arrival_t *latest = NULL;
+    CUE_EACH(job, &arrival->awaited)
+        if (latest == NULL || prediction->jobs[(*job)->index].period.end_us >
+                                  prediction->jobs[latest->index].period.end_us)
+            latest = *job;
+    return latest;
+}
+
 static path_t find_path(const report_t *self, const cue_prediction_t *prediction) {
     const cue_arrival_t *arrival = self->script->arrivals;
     for (size_t i = 0; i < self->script->jobs; i++)
         if (prediction->jobs[i].period.end_us > prediction->jobs[arrival->index].period.end_us)
             arrival = &self->script->arrivals[i];
     path_t path = {0};
-    for (; arrival != NULL; arrival = arrival->awaited) {
+    for (; arrival != NULL; arrival = latest_awaited(prediction, arrival)) {
         uint64_t start_us = prediction->jobs[arrival->index].period.start_us;
         for (const cue_step_t *step = arrival->last; step != NULL;
              step = latest_parent(prediction, step, start_us)) {
@@ -245,9 +265,11 @@ void cue_replay_print_assumptions(const report_t *self, FILE *out) {
         "Assumed:\n"
         "- A task takes its recorded time on any slot, however many run beside it.\n"
         "- No task prefers a place: a log does not say which did, so locality waits play no part.\n"
-        "- %zu of %zu job%s came within %g s after another ended, and waited for it (--gap).\n"
-        "  Any others come at their recorded times.\n",
-        script->waiting_jobs, script->jobs, plural(script->jobs), seconds(self->gap_us));
+        "- %zu of %zu job%s came within %g s after another ended, and waited for it (--gap).\n",
+        script->following_jobs, script->jobs, plural(script->jobs), seconds(self->gap_us));
+    if (script->reading_jobs > 0)
+        fprintf(out, "  %zu waited for the jobs that made their input.\n", script->reading_jobs);
+    fputs("  Any others come at their recorded times.\n", out);
     if (copies > 0)
         fputs("- A speculative copy takes as long as the recorded copy that won, or else its "
               "stage's median.\n",
@@ -266,6 +288,13 @@ void cue_replay_print_assumptions(const report_t *self, FILE *out) {
     if (stopped > 0)
         fprintf(out,
                 "- Of the %" PRIu64
-                " job%s that did not succeed%s, only the recorded work is done.\n",
-                stopped, plural(stopped), history->has_ended ? "" : " before the log was cut off");
+                " job%s that did not succeed, only the recorded work is done.\n",
+                stopped, plural(stopped));
+    if (!history->has_ended)
+        fputs("- The log stops before the application's end, and so does the replay.\n", out);
+    if (script->missing_tasks > 0)
+        fprintf(out,
+                "- The log lacks %" PRIu64
+                " task%s of stages that succeeded, so the predictions are too short.\n",
+                script->missing_tasks, plural(script->missing_tasks));
 }

@@ -4,6 +4,7 @@ import { GUTTER } from "./scale.js";
 
 const MOST_EXECUTORS = 200;
 const MOST_LANES = 64;
+const KEYED_POOLS = 8;
 const BAND_GAP = 8;
 const LOCALITIES = { PROCESS_LOCAL: 1, NODE_LOCAL: 4, NO_PREF: 3, RACK_LOCAL: 2, ANY: 6 };
 const MARKS = [
@@ -135,7 +136,7 @@ function drawBins(pen, { executor, top, height }, view) {
 
 function colourTask(task, view) {
   if (view.colouring === "locality") return task.locality ? colourOf(LOCALITIES[task.locality]) : theme("idle");
-  return colourOf(view.colouring === "pool" ? view.timeline.pools[task.job] ?? 0 : task.job);
+  return colourOf(view.colouring === "pool" ? view.poolPlaces.get(task.job) ?? 0 : task.job);
 }
 
 function describeTask(task, view) {
@@ -157,7 +158,7 @@ function describeBin(executor, bin) {
 }
 
 function drawLegend(view) {
-  const keys = { job: [], pool: view.pools.pools.slice(0, 8).map((pool, i) => [pool.name, i]), locality: Object.entries(LOCALITIES) };
+  const keys = { job: [], pool: view.pools.pools.slice(0, KEYED_POOLS).map((pool, i) => [pool.name, i]), locality: Object.entries(LOCALITIES) };
   const marks = MARKS.map(([words, task]) => {
     const canvas = html("canvas");
     drawBar(openCanvas(canvas, 22, 11), task, { x: 0, y: 0, width: 22, height: 11 }, colourOf(0), 1);
@@ -183,6 +184,8 @@ function note({ timeline, application }) {
 export function drawTimeline(view, chooseJob) {
   const { timeline, scale } = view;
   const canvas = byId("timeline");
+  const places = new Map(view.pools.pools.map((pool, place) => [pool.name, place]));
+  view.poolPlaces = new Map(timeline.jobs.map((job) => [job.id, places.get(job.pool)]));
   const { bands, height } = layOut(timeline);
   canvas.style.height = `${height}px`;
   const pen = openCanvas(canvas, scale.width, height);
@@ -191,14 +194,14 @@ export function drawTimeline(view, chooseJob) {
     (timeline.bins ? drawBins : drawTasks)(pen, band, view);
   }
   byId("timeline-note").textContent = note(view);
-  const legendKey = [view.colouring, timeline.bins > 0, view.pools.pools.length, view.executors.exclusions.length, pen.ink];
+  const legendKey = [view.colouring, timeline.bins > 0, view.pools.pools.slice(0, KEYED_POOLS).map((pool) => pool.name), view.executors.exclusions.length, pen.ink];
   update("legend", legendKey, () => drawLegend(view));
 
   const under = ({ offsetX: x, offsetY: y }) => {
     const band = x >= GUTTER && bands.find(({ top, height }) => y >= top && y < top + height);
     if (!band) return {};
     const bin = scale.bin(x, timeline.bins);
-    if (timeline.bins) return { job: band.executor.busy[bin] ? band.executor.job[bin] : undefined, tip: describeBin(band.executor, bin) };
+    if (timeline.bins) return { job: band.executor.job[bin] ?? undefined, tip: describeBin(band.executor, bin) };
     const bar = band.placed.findLast(({ box }) => x >= box.x - 1 && x <= box.x + box.width + 1 && y >= box.y && y <= box.y + box.height + 1);
     return bar ? { job: bar.task.job, tip: describeTask(bar.task, view) } : {};
   };

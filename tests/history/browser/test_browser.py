@@ -8,7 +8,7 @@ PAINTED = """(() => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   return new Set(new Uint32Array(data.buffer)).has(arguments[0]);
 })()"""
-FIRST_JOB, FAILURE = 0xFFEC864C, 0xFF3F2DD9  # as a canvas holds those colours
+FIRST_JOB, SECOND_POOL, FAILURE = 0xFFEC864C, 0xFF9AB323, 0xFF3F2DD9  # as a canvas holds them
 
 
 class InBrowser(InFolder):
@@ -61,6 +61,9 @@ class InBrowser(InFolder):
             self.assertRegex(browser.text("#tip"), r"Task \d+ succeeded[\s\S]*partition \d+")
             browser.click("#whole")
             self.await_text("#timeline-note", whole)
+            browser.click("#colouring [value=pool]")
+            self.await_text("#legend", "interactive")
+            self.assertTrue(browser.evaluate(PAINTED, SECOND_POOL))
             browser.click("#colouring [value=locality]")
             self.await_text("#legend", "NODE_LOCAL")
             self.leave(page)

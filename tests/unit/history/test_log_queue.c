@@ -37,7 +37,7 @@ static int add(cue_log_queue_t *queue, cue_notice_kind_t kind) {
 
 typedef struct {
     FILE *file;
-    unsigned long tasks, jobs, ends, said_missing;
+    unsigned long tasks, stages, jobs, ends, said_missing;
 } census_t;
 
 static void *take_census(void *context) {
@@ -45,6 +45,7 @@ static void *take_census(void *context) {
     for (char line[2000]; fgets(line, sizeof line, census->file) != NULL;) {
         const char *message = strstr(line, "\"Message\":\"");
         census->tasks += strstr(line, "SparkListenerTaskStart") != NULL;
+        census->stages += strstr(line, "Stage Name") != NULL;
         census->jobs += strstr(line, "SparkListenerJobEnd") != NULL;
         census->ends += strstr(line, "SparkListenerApplicationEnd") != NULL;
         if (message != NULL)
@@ -52,6 +53,18 @@ static void *take_census(void *context) {
     }
     fclose(census->file);
     return NULL;
+}
+
+Test(log_queue, a_warning_between_a_job_and_its_stage_does_not_lose_the_stage) {
+    cue_log_queue_t *queue = cue_log_queue_open(path, &APPLICATION, 1 << 20, &complaint);
+    cue_ev_notice_t job = {CUE_JOB_STARTED, .parents = {&(uint64_t){0}, 1}};
+    cue_log_queue_add(queue, &job, &complaint);
+    add(queue, CUE_WARNING);
+    add(queue, CUE_STAGE_PLANNED);
+    cr_assert_eq(cue_log_queue_close(&queue, 0, &complaint), 0, "%s", complaint.message);
+    census_t census = {fopen(path, "r")};
+    take_census(&census);
+    cr_assert_eq(census.stages, 1);
 }
 
 static void limit_files(rlim_t bytes) {
