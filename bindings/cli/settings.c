@@ -1,6 +1,7 @@
 /* Prints the table of settings as Markdown. docs/configuration.md ends with this. */
 #include "commands.h"
 
+#include "config/table.h"
 #include <stdio.h>
 
 static void print_section(const char *title) {
@@ -24,7 +25,8 @@ int cue_cli_settings(int argc, char **argv) {
 #define SEED(field, key, value, help) print_row(key, "seed", value, help);
 #define DECIMAL(field, key, value, least, most, help)                                              \
     print_row(key, "number from " #least " to " #most, value, help);
-#define TIME(field, key, value, unit, least, help) print_row(key, "time (" unit ")", value, help);
+#define TIME(field, key, value, unit, least, help)                                                 \
+    print_row(key, cue_setting_is_ours(key) ? "time" : "time (" unit ")", value, help);
 #define SIZE(field, key, value, unit, least, help) print_row(key, "size (" unit ")", value, help);
 #define CHOICE(field, key, value, choices, help) print_row(key, "one of: " choices, value, help);
 #define STRING(field, key, value, help) print_row(key, "text", value, help);

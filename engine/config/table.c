@@ -75,6 +75,8 @@ static bool assign_decimal(const cue_setting_t *setting, cue_span_t text, double
 static bool assign_time(const cue_setting_t *setting, cue_span_t text, uint64_t *field) {
     int64_t time_us, unit_us = cue_time_unit_us(cue_span_of(setting->unit));
     if (!cue_parse_time(text, setting->unit, &time_us)) return false;
+    if (time_us != 0 && cue_setting_is_ours(setting->key) && cue_parse_integer(text, &(int64_t){0}))
+        return false;
     /* Spark keeps a time as a whole number of its unit. */
     if (!cue_setting_is_ours(setting->key)) time_us -= time_us % unit_us;
     *field = (uint64_t)CUE_MAX(time_us, 0);
@@ -109,8 +111,10 @@ static const char *allowed_quantity(const cue_setting_t *setting, const char *su
     const char *bound = setting->least == INT64_MIN ? ""
                                                     : cue_format(heap, ", at least %" PRId64 "%s",
                                                                  setting->least, setting->unit);
-    return cue_format(heap, "a whole number followed by %s (a bare number means %s)%s", suffixes,
-                      setting->unit, bound);
+    const char *bare = setting->kind == CUE_SETTING_TIME && cue_setting_is_ours(setting->key)
+                           ? ""
+                           : cue_format(heap, " (a bare number means %s)", setting->unit);
+    return cue_format(heap, "a whole number followed by %s%s%s", suffixes, bare, bound);
 }
 
 const char *cue_setting_allowed(const cue_setting_t *setting, cue_heap_t *heap) {

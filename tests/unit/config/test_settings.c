@@ -58,6 +58,15 @@ Test(settings, only_sparks_times_are_cut_to_their_unit) {
     cr_assert_eq(got->network_timeout_us, 30000000);
 }
 
+Test(settings, a_time_of_our_own_needs_its_unit_unless_it_is_0) {
+    REFUSES("stagecue.task.timeLimit is '60', but must be a whole number followed by us, ms, s, m, "
+            "min, h or d, at least",
+            "stagecue.task.timeLimit=60");
+    ACCEPTS("stagecue.task.timeLimit=60s", "stagecue.lookahead=0");
+    cr_assert_eq(got->time_limit_us, 60000000);
+    cr_assert_eq(got->lookahead_us, 0);
+}
+
 Test(settings, a_negative_result_limit_means_none) {
     ACCEPTS("spark.driver.maxResultSize=-1");
     cr_assert_eq(got->max_result_bytes, 0);
