@@ -3,7 +3,6 @@
 #include "config/properties.h"
 #include "errors.h"
 #include "live/surroundings.h"
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -98,13 +97,8 @@ static int read_properties(const char *path, cue_heap_t *heap, cue_property_list
     int number =
         cue_live_surroundings().read_file(NULL, path, CUE_PROPERTIES_MAX_BYTES, heap, &text);
     if (number == 0) return cue_properties_parse(text, path, heap, properties, cue_last_error());
-    if (number == ENOMEM) return cue_no_memory();
-    if (number == EFBIG)
-        return cue_error_set(cue_last_error(), CUE_EINPUT,
-                             "the properties file '%s' is larger than the limit of %d MiB", path,
-                             CUE_PROPERTIES_MAX_BYTES >> 20);
-    return cue_error_set(cue_last_error(), CUE_EINPUT, "cannot read the properties file '%s': %s",
-                         path, strerror(number));
+    return cue_file_unread("properties file", path, CUE_PROPERTIES_MAX_BYTES, number,
+                           cue_last_error());
 }
 
 static int load(cue_conf_t *conf, rank_t rank, const char *path) {
