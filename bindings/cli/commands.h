@@ -10,9 +10,12 @@ enum { CUE_EXIT_OK = 0, CUE_EXIT_FAILED = 1, CUE_EXIT_USAGE = 2, CUE_EXIT_INTERR
 #define COMMAND(name, ...) int cue_cli_##name(int argc, char **argv);
 #include "commands.def"
 
+/* As getopt_long, but an option must be spelled in full, or no later one could begin as it does;
+ * and it never takes the next option for its value, as it would after an empty $VARIABLE. */
+int cue_cli_next_option(int argc, char **argv, const char *letters, const struct option *options);
 /* Prints the complaint and the running command's usage, and returns CUE_EXIT_USAGE. */
 int cue_cli_misused(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* The same for the '?' or ':' that getopt_long has just returned. */
+/* The same for the '?' or ':' that has just come in place of an option. */
 int cue_cli_bad_option(int option, char **argv, const struct option *options);
 int cue_cli_exit_status(cue_code_t code);
 /* Prints the sentence, and returns the exit status that the code stands for. */

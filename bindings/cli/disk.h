@@ -10,6 +10,8 @@ int cue_disk_refused(cue_error_t *error, const char *verb, const char *path);
 bool cue_write_all(int file, cue_bytes_t bytes);
 /* Makes the folder, and its parents, where they are missing. */
 int cue_make_folders(const char *path, cue_error_t *error);
+/* Waits until a file, or a folder's list of names, is on the disk. */
+int cue_sync_path(const char *path, cue_error_t *error);
 /* Follows no links, and leaves what it cannot remove. */
 void cue_remove_tree(const char *path);
 

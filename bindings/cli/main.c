@@ -51,6 +51,19 @@ static bool is_near(const char *typed, const char *name) {
     return cue_spelling_distance(typed, name) <= CUE_MIN(strlen(name) / 3, 2);
 }
 
+int cue_cli_next_option(int argc, char **argv, const char *letters, const struct option *options) {
+    int index = -1;
+    const int option = getopt_long(argc, argv, letters, options, &index);
+    if (index < 0) return option;
+    const bool took_next = optarg == argv[optind - 1];
+    const char *typed = argv[optind - 1 - took_next] + strlen("--");
+    const bool is_whole = strcspn(typed, "=") == strlen(options[index].name);
+    if (is_whole && !(took_next && strncmp(optarg, "--", 2) == 0)) return option;
+    optind -= took_next;
+    optopt = 0;
+    return is_whole ? ':' : '?';
+}
+
 int cue_cli_bad_option(int option, char **argv, const struct option *options) {
     const char *typed = argv[optind - 1];
     if (option == ':') return cue_cli_misused("%s needs a value", typed);
@@ -58,7 +71,7 @@ int cue_cli_bad_option(int option, char **argv, const struct option *options) {
     if (optopt != 0 && strchr(typed, '=') != NULL)
         return cue_cli_misused("%.*s takes no value", (int)strcspn(typed, "="), typed);
     for (; options->name != NULL; options++)
-        if (is_near(typed + 2, options->name))
+        if (is_near(typed + 2, options->name) || strstr(options->name, typed + 2) != NULL)
             return cue_cli_misused("%s is no option; did you mean --%s?", typed, options->name);
     return cue_cli_misused("%s is no option", typed);
 }
@@ -107,8 +120,11 @@ static int dispatch(int argc, char **argv) {
     /* A worker has its driver's arguments. Only an executor's matter to it: they name plugins. */
     if (cue_is_worker() && (argc < 2 || strcmp(argv[1], "executor") != 0)) return work();
     if (argc < 2) return cue_cli_misused("a command is needed");
-    running = find_command(argv[1]);
-    if (asks_for_help(argc, argv)) {
+    const bool is_help = strcmp(argv[1], "help") == 0;
+    const bool has_topic = is_help && argc > 2 && argv[2][0] != '-';
+    running = find_command(argv[has_topic ? 2 : 1]);
+    if (has_topic && running == NULL) return refuse_command(argv[2]);
+    if (is_help || asks_for_help(argc, argv)) {
         print_usage(stdout);
         if (running != NULL && running->details != NULL) printf("\n%s", running->details);
         return CUE_EXIT_OK;

@@ -46,7 +46,7 @@ static int parse(options_t *self, int argc, char **argv) {
     const char *for_server = cue_client_misplaced_flag(argc, argv);
     if (cue_conf_parse_args(self->conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
-    for (int option; (option = getopt_long(argc, argv, ":q", OPTIONS, NULL)) != -1;) {
+    for (int option; (option = cue_cli_next_option(argc, argv, ":q", OPTIONS)) != -1;) {
         if (option == '?' || option == ':') return cue_cli_bad_option(option, argv, OPTIONS);
         take_option(self, option, argv);
     }

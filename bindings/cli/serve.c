@@ -97,7 +97,7 @@ static int parse(int argc, char **argv, cue_conf_t *conf, const char **endpoint)
     static const struct option OPTIONS[] = {{"listen", required_argument, NULL, 'l'}, {0}};
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;
+    for (int option; (option = cue_cli_next_option(argc, argv, ":", OPTIONS)) != -1;
          *endpoint = optarg)
         if (option != 'l') return cue_cli_bad_option(option, argv, OPTIONS);
     return optind == argc ? CUE_EXIT_OK

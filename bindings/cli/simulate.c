@@ -52,7 +52,8 @@ static int parse(int argc, char **argv, options_t *options) {
         {"executors", required_argument, NULL, 'e'}, {"tasks", required_argument, NULL, 'n'},
         {"trace", no_argument, NULL, 't'},           {0}};
     int status = 0;
-    for (int letter; status == 0 && (letter = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;) {
+    for (int letter;
+         status == 0 && (letter = cue_cli_next_option(argc, argv, ":", OPTIONS)) != -1;) {
         switch (letter) {
         case 's': status = take_number("seed", 0, UINT64_MAX, &options->seed); break;
         case 'r': status = take_number("runs", 1, UINT32_MAX, &options->runs); break;

@@ -128,7 +128,7 @@ static int parse(query_t *self, int argc, char **argv, cue_conf_t *conf, bool is
     if (for_server != NULL) return cue_client_refuse_flag(for_server);
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
-    for (int option; (option = getopt_long(argc, argv, ":", options, NULL)) != -1;) {
+    for (int option; (option = cue_cli_next_option(argc, argv, ":", options)) != -1;) {
         if (option == '?' || option == ':') return cue_cli_bad_option(option, argv, options);
         if (option == 'j') self->wants_json = true;
         if (option == 's') self->endpoint = cue_client_take_endpoint(argv);

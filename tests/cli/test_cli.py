@@ -26,6 +26,18 @@ class Commands(unittest.TestCase):
             run = stagecue(name, "--help")
             self.assertEqual(run.returncode, 0)
             self.assertIn(f"usage: stagecue {name}", run.stdout)
+            self.assertEqual(stagecue("help", name).stdout, run.stdout)
+
+    def test_an_option_is_spelled_in_full_and_is_no_value_of_another(self):
+        for arguments, complaint in [
+            (["run", "job.yaml", "--over"], "--over is no option; did you mean --overwrite?"),
+            (["run", "job.yaml", "--po", "a"], "--po is no option"),
+            (["run", "job.yaml", "--pool", "--resume"], "--pool needs a value"),
+            (["simulate", "--run=2"], "--run=2 is no option"),
+        ]:
+            run = stagecue(*arguments)
+            self.assertEqual(run.returncode, 2)
+            self.assertIn(complaint, run.stderr)
 
     def test_bad_usage_exits_2_with_the_usage_on_stderr(self):
         for arguments in [], ["pool"], ["pools"], ["pools", "a", "b"]:

@@ -38,6 +38,9 @@ REFUSED = [
     (STAGE + "    foreach: {glob: [a, ~/b]}\n", 4, "~ is not expanded in 'glob'"),
     (STAGE + "    input: ~/in\n", 4, "~ is not expanded in 'input'"),
     (STAGE + "    output: ~\n", 4, "~ is not expanded in 'output'"),
+    (STAGE + "    output: out/$ITEM\n", 4, "no variable is expanded in 'output'"),
+    (STAGE + "    output: s3://bucket/out\n", 4, "'s3://bucket/out' is a URL"),
+    ("stages:\n  a:\n    run:\n      touch ran\n      ls\n", 3, "put | after the colon"),
     (STAGE + "    input: *.log\n", 4, "quotes"),
     (STAGE + "    foreach: [a]\n    input: b\n", 5, "one of foreach, input and from"),
     (STAGE + "    shuffle: 2\n", 4, "give it 'from' or 'input'"),
@@ -65,6 +68,10 @@ stages:
 
 
 class JobFiles(Desk):
+    def test_a_command_may_be_wrapped_or_stand_below_its_key(self):
+        self.write("job.yaml", "stages:\n a:\n  run: echo 1\n   2\n b:\n  run:\n   echo 3\n")
+        self.assertEqual(self.go().stdout, "1 2\n3\n")
+
     def test_a_mistake_is_refused_with_its_line_before_anything_runs(self):
         for text, line, advice in REFUSED:
             with self.subTest(advice):

@@ -1,5 +1,6 @@
 """--resume, and the journal behind it."""
 
+import os
 import shutil
 
 from desk import GATE, LOG, Desk
@@ -113,6 +114,15 @@ class Resume(Desk):
             self.write(JOURNAL, journal)
             self.assertEqual(self.resume(), (["1", "2", "3"], again))
             self.assertEqual(self.resume()[1], [])
+
+    def test_stdout_that_a_power_cut_has_zeroed_is_made_again(self):
+        self.job(each={"foreach": [1000, 2000], "run": f"{LOG}; seq $ITEM"})
+        printed, _ = self.resume()
+        [file] = (self.folder / JOURNAL).parent.glob("1-*")
+        before = file.stat()
+        file.write_bytes(bytes(before.st_size))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+        self.assertEqual(self.resume(), (printed, ["each 2000"]))
 
     def test_a_journal_of_another_version_is_refused(self):
         self.job(each={"run": LOG})

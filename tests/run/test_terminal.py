@@ -92,6 +92,15 @@ class Progress(Desk):
         )
         self.assertEqual(self.go("--quiet").stderr, "")
 
+    def test_quiet_still_tells_of_injected_faults_and_retries(self):
+        self.job(work={"run": "true"})
+        errors = self.go("--quiet", "--conf=stagecue.faults.plan=fail task 0 of stage 0").stderr
+        self.assertEqual(
+            errors, "stagecue: injected fault: failed task 0 of stage 0 after it had run\n"
+        )
+        self.job(work={"run": "[ $STAGECUE_ATTEMPT = 1 ]", "retries": 1})
+        self.assertRegex(self.go("--quiet").stderr, r"^stagecue: stage 'work'.*; trying again\n$")
+
     def test_a_run_that_cannot_begin_says_why(self):
         self.job(work={"run": "true"})
         self.stagecue("keygen", "key")

@@ -25,15 +25,29 @@ bool cue_receipt_parse(cue_receipt_t *receipt, cue_bytes_t bytes) {
            strchr(receipt->rest, '/') == NULL;
 }
 
+static bool has_hash(int file, uint64_t hash) {
+    XXH3_state_t *hasher = XXH3_createState();
+    if (hasher == NULL) return false;
+    XXH3_64bits_reset(hasher);
+    char chunk[64 << 10];
+    ssize_t size;
+    while ((size = read(file, chunk, sizeof chunk)) > 0)
+        XXH3_64bits_update(hasher, chunk, (size_t)size);
+    const bool matches = size == 0 && XXH3_64bits_digest(hasher) == hash;
+    XXH3_freeState(hasher);
+    return matches;
+}
+
 bool cue_receipt_holds(const cue_receipt_t *receipt, const char *folder) {
     if (!cue_receipt_has_file(receipt)) return true;
     cue_path_t path;
     cue_error_t ignored;
-    struct stat info;
-    return cue_path_resolve(&path, folder, receipt->rest, &ignored) == 0 &&
-           stat(path.text, &info) == 0 && (uint64_t)info.st_size == cue_receipt_size(receipt) &&
-           cue_modified_ns(&info) ==
-               cue_to_int(cue_bytes(&receipt->modified_ns, sizeof receipt->modified_ns));
+    if (cue_path_resolve(&path, folder, receipt->rest, &ignored) != 0) return false;
+    const int file = open(path.text, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    const bool holds = has_hash(file, cue_receipt_hash(receipt));
+    close(file);
+    return holds;
 }
 
 /* ---- Writing ---- */
@@ -70,12 +84,9 @@ int cue_capture_finish(cue_capture_t *self, cue_error_t *error) {
     cue_int(&receipt->hash, (int64_t)(self->has_file ? XXH3_64bits_digest(self->hasher)
                                                      : XXH3_64bits(receipt->rest, self->size)));
     if (!self->has_file) return 0;
-    /* A network file system reports a full disk, and settles the time, only at a close. */
-    struct stat info;
+    /* A network file system reports a full disk only at a close. */
     int copy = fcntl(self->file, F_DUPFD_CLOEXEC, 0);
-    if (copy < 0 || close(copy) != 0 || fstat(self->file, &info) != 0)
-        return cue_disk_refused(error, "write in", self->folder);
-    cue_int(&receipt->modified_ns, cue_modified_ns(&info));
+    if (copy < 0 || close(copy) != 0) return cue_disk_refused(error, "write in", self->folder);
     memcpy(receipt->rest, self->name, sizeof self->name);
     return 0;
 }

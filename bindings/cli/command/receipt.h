@@ -10,12 +10,14 @@ enum { CUE_RECEIPT_INLINE_BYTES = 2048, CUE_RECEIPT_NAME_BYTES = 64 };
 /* It travels and is stored as it is, cut off after the part of `rest` that is used. */
 typedef struct {
     cue_number_t size, hash;
-    cue_number_t modified_ns; /* of the file */
     char rest[CUE_RECEIPT_INLINE_BYTES];
 } cue_receipt_t;
 
 static inline uint64_t cue_receipt_size(const cue_receipt_t *receipt) {
     return (uint64_t)cue_to_int(cue_bytes(&receipt->size, sizeof receipt->size));
+}
+static inline uint64_t cue_receipt_hash(const cue_receipt_t *receipt) {
+    return (uint64_t)cue_to_int(cue_bytes(&receipt->hash, sizeof receipt->hash));
 }
 static inline bool cue_receipt_has_file(const cue_receipt_t *receipt) {
     return cue_receipt_size(receipt) > CUE_RECEIPT_INLINE_BYTES;
@@ -23,7 +25,8 @@ static inline bool cue_receipt_has_file(const cue_receipt_t *receipt) {
 cue_bytes_t cue_receipt_bytes(const cue_receipt_t *receipt);
 /* False if the bytes are no receipt. */
 bool cue_receipt_parse(cue_receipt_t *receipt, cue_bytes_t bytes);
-/* Whether its file, if it has one in this folder, is as the attempt left it. */
+/* Whether its file, if it has one in this folder, is as the attempt left it. All of it is read,
+ * since a power cut can spare a file's size and time but not its bytes. */
 bool cue_receipt_holds(const cue_receipt_t *receipt, const char *folder);
 
 /* ---- Writing ---- */

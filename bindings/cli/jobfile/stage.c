@@ -19,8 +19,10 @@ static bool set_feed(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *s
                       "without reading it, use 'after'");
 }
 
-/* Taken as written, it would make a folder called ~, which is perilous to remove. */
+/* Taken as written, these would make a folder called s3: or ~, which is perilous to remove. */
 static bool check_path(cue_parsing_t *self, const cue_yaml_t *node, const char *path) {
+    if (strstr(path, "://") != NULL)
+        return CUE_REFUSE(self, node, "'%s' takes paths, and '%.80s' is a URL", self->key, path);
     return (strcmp(path, "~") != 0 && strncmp(path, "~/", 2) != 0) ||
            CUE_REFUSE(self, node, "~ is not expanded in '%s'; write the path in full", self->key);
 }
@@ -115,7 +117,11 @@ static bool read_shuffle(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_
 static bool read_output(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
     return cue_read_text(self, node, "a folder", &stage->output) &&
            (stage->output[0] != '\0' || cue_refuse_form(self, node, "a folder")) &&
-           check_path(self, node, stage->output);
+           check_path(self, node, stage->output) &&
+           (strchr(stage->output, '$') == NULL ||
+            CUE_REFUSE(self, node,
+                       "no variable is expanded in 'output', which is one folder for the stdout of "
+                       "all the stage's tasks; write it with no $"));
 }
 
 static bool read_timeout(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {

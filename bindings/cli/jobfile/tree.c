@@ -84,9 +84,25 @@ static bool check_tag(reader_t *self, const yaml_char_t *tag) {
                            tag);
 }
 
+/* A script below a key that lacks its | would become one command, with the others as arguments. */
+static bool check_lines(reader_t *self) {
+    const yaml_event_t *event = &self->event;
+    if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || self->depth == 0 ||
+        event->end_mark.line == event->start_mark.line)
+        return true;
+    const cue_yaml_t *parent = self->opened[self->depth - 1].node;
+    if (parent->kind != CUE_YAML_MAP || parent->children.count % 2 == 0) return true;
+    const cue_yaml_t *key = parent->children.items[parent->children.count - 1];
+    return key->line == line_of(self) ||
+           cue_yaml_refuse(self->source, key->line,
+                           "YAML would join the lines below '%.80s' into one; put | after the "
+                           "colon to keep them apart, or > to join them",
+                           key->text);
+}
+
 static bool take_text(reader_t *self) {
     const yaml_event_t *event = &self->event;
-    if (!check_tag(self, event->data.scalar.tag)) return false;
+    if (!check_tag(self, event->data.scalar.tag) || !check_lines(self)) return false;
     cue_yaml_t *node = new_node(self, CUE_YAML_TEXT);
     node->text = keep(self, event->data.scalar.value);
     node->bytes += event->data.scalar.length;

@@ -116,16 +116,16 @@ static void tell_changes(cue_display_t *self, FILE *out, const json_t *stages, b
 
 static void begin(cue_display_t *self) {
     const char *terminal = getenv("TERM");
-    self->is_live = !self->is_quiet && isatty(STDERR_FILENO) &&
-                    (terminal == NULL || strcmp(terminal, "dumb") != 0);
+    self->is_live = isatty(STDERR_FILENO) && (terminal == NULL || strcmp(terminal, "dumb") != 0);
     self->has_begun = true;
     self->told_us = self->is_live ? 0 : cue_clock_us();
 }
 
 void cue_display_update(cue_display_t *self, const json_t *status, const json_t *news) {
+    if (self->is_quiet) return print_sentences(stderr, news);
     if (!self->has_begun) begin(self);
     const bool is_due = cue_clock_us() - self->told_us >= (self->is_live ? REDRAW_US : RETELL_US);
-    if (self->is_quiet || (self->is_live && !is_due && json_array_size(news) == 0)) return;
+    if (self->is_live && !is_due && json_array_size(news) == 0) return;
     if (is_due) self->told_us = cue_clock_us();
     /* One write, so that nothing flickers. */
     char *text = NULL;

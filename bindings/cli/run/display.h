@@ -7,7 +7,7 @@
 
 /* Starts as zeros but for the first field. */
 typedef struct {
-    bool is_quiet; /* only failures */
+    bool is_quiet; /* only news and failures */
     bool has_begun, is_live;
     int lines;      /* that are on the terminal now */
     json_t *before; /* the stages as they were last told */

@@ -61,6 +61,7 @@ int cue_follow(const cue_followed_t *followed, bool is_quiet) {
             status = cue_cli_failed(error.code, error.message);
         } else {
             print(&self, bulletin.printed);
+            if (!is_quiet) json_array_extend(bulletin.news, bulletin.why);
             /* The rest of a line that is being printed would land behind the stages. */
             if (bulletin.printed.size < CUE_BULLETIN_BYTES || json_array_size(bulletin.news) > 0)
                 cue_display_update(&self.display, bulletin.status, bulletin.news);
@@ -70,6 +71,7 @@ int cue_follow(const cue_followed_t *followed, bool is_quiet) {
         }
         json_decref(bulletin.status);
         json_decref(bulletin.news);
+        json_decref(bulletin.why);
     }
     cue_display_close(&self.display);
     return cue_interrupt() != 0 ? 128 + cue_interrupt() : status;

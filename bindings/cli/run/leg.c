@@ -13,6 +13,10 @@ const char *cue_walk_log_folder(cue_walk_t *walk, const cue_stage_t *stage) {
     return cue_format(&walk->heap, "%s/logs/%s", walk->run->request.state_folder, stage->name);
 }
 
+int cue_walk_check_wanted(cue_walk_t *walk) {
+    return walk->run->is_stopping ? cue_error_set(&walk->error, CUE_ECANCELLED, "stopped") : 0;
+}
+
 static int engine_failed(cue_walk_t *walk) {
     return cue_error_set(&walk->error, cue_error_code(), "stage '%s': %s", walk->last->name,
                          cue_error());
@@ -30,7 +34,7 @@ static uint64_t key_of(const cue_walk_t *walk, int partition) {
 
 static void commit(cue_walk_t *walk, int partition, cue_entry_t entry,
                    const cue_receipt_t *receipt) {
-    const uint64_t hash = (uint64_t)cue_to_int(cue_bytes(&receipt->hash, sizeof receipt->hash));
+    const uint64_t hash = cue_receipt_hash(receipt);
     walk->leg->digest += cue_mix(cue_mix(hash, key_of(walk, partition)), (uint64_t)partition);
     cue_runs_lock(walk->run->runs);
     walk->leg->entries[partition] = entry;
@@ -70,7 +74,8 @@ static partitions_t find_missing(cue_walk_t *walk) {
     leg->digest = walk->signature;
     partitions_t missing = {0};
     for (int partition = 0; partition < count; partition++)
-        if (!reuse(walk, partition)) CUE_PUSH(&walk->heap, &missing, partition);
+        if (walk->run->is_stopping || !reuse(walk, partition))
+            CUE_PUSH(&walk->heap, &missing, partition);
     cue_runs_lock(walk->run->runs);
     for (const cue_stage_t *stage = walk->first; stage != NULL; stage = stage->next) {
         cue_headcount_t *tasks = cue_headcount_of(walk->run, stage);
@@ -164,7 +169,7 @@ static int configure(cue_walk_t *walk, cue_job_t *job, const partitions_t *missi
 /* Under the lock, so that no notice comes before the job can be found, and no cancel is missed. */
 static int submit(cue_walk_t *walk, cue_job_t *job) {
     cue_runs_t *runs = walk->run->runs;
-    if (walk->run->is_stopping) return cue_error_set(&walk->error, CUE_ECANCELLED, "stopped");
+    if (cue_walk_check_wanted(walk) != 0) return walk->error.code;
     if (!cue_map_try_reserve(&runs->heap, &runs->legs)) return cue_error_no_memory(&walk->error);
     if (cue_job_start(job) != 0) return engine_failed(walk);
     cue_map_put(&runs->heap, &runs->legs, (uint64_t)cue_job_id(job), walk->leg);
@@ -228,9 +233,11 @@ static bool may_deal_anew(const cue_walk_t *walk) {
 static int keep_all_or_none(cue_walk_t *walk) {
     cue_entry_t entry;
     cue_receipt_t receipt;
-    for (int partition = 0; partition < cue_dataset_partitions(walk->dataset); partition++)
+    for (int partition = 0; partition < cue_dataset_partitions(walk->dataset); partition++) {
+        if (cue_walk_check_wanted(walk) != 0) return walk->error.code;
         if (!claim(walk, partition, &entry, &receipt))
             return begin_afresh(walk, walk->journal.parallelism);
+    }
     return open_journal(walk); /* with nothing claimed */
 }
 
@@ -242,11 +249,11 @@ static void survey(void *walk) { cue_walk_survey(walk); }
 
 static void walk_leg(void *context) {
     cue_walk_t *walk = context;
-    if (walk->run->is_stopping) return (void)cue_error_set(&walk->error, CUE_ECANCELLED, "stopped");
-    if (open_journal(walk) != 0) return;
+    if (cue_walk_check_wanted(walk) != 0 || open_journal(walk) != 0) return;
     if (!has_no_items(walk) && cue_walk_build(walk) != 0) return;
     if (may_deal_anew(walk) && keep_all_or_none(walk) != 0) return;
     const partitions_t missing = find_missing(walk);
+    if (cue_walk_check_wanted(walk) != 0) return;
     if (missing.count == 0 && cue_walk_is_published(walk)) return;
     if (cue_output_check(walk->run, walk->last, &walk->error) != 0) return;
     if (missing.count > 0 && compute(walk, &missing) != 0) return;

@@ -9,8 +9,8 @@ typedef struct cue_runs cue_runs_t;
 typedef struct cue_run cue_run_t;
 
 /* Starts the engine, and gives the configuration its functions and its listener. Call it before
- * the process has threads. Warnings go to each run's news; to stderr if there is no run, or if
- * `is_loud`. */
+ * the process has threads. Warnings go to the news of each run that has not ended; to stderr if
+ * there is none, or if `is_loud`. */
 cue_runs_t *cue_runs_open(cue_conf_t *conf, bool is_loud, cue_error_t *error);
 /* Every run must have been destroyed. */
 void cue_runs_close(cue_runs_t **self_p);
@@ -54,6 +54,7 @@ typedef struct {
     json_t *news;        /* the sentences that no earlier bulletin had */
     cue_bytes_t printed; /* likewise, what the run prints */
     bool is_last;
+    json_t *why; /* once, if the run's first task is long in coming; or else NULL */
 } cue_bulletin_t;
 
 /* What is printed goes to `room`. A failure leaves the bulletin alone. */

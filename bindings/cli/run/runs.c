@@ -59,8 +59,12 @@ static void warn(cue_runs_t *self, const cue_notice_t *notice) {
     fclose(out);
     *strchrnul(line, '\n') = '\0';
     cue_runs_lock(self);
-    const bool is_heard = self->runs.count > 0;
-    CUE_EACH_LINKED(cue_run_t, run, &self->runs, link) cue_run_tell(run, line);
+    bool is_heard = false;
+    CUE_EACH_LINKED(cue_run_t, run, &self->runs, link) {
+        if (run->ended_us != 0) continue; /* Its last bulletin may have gone. */
+        cue_run_tell(run, line);
+        is_heard = true;
+    }
     cue_runs_unlock(self);
     if (self->is_loud || !is_heard) fprintf(stderr, "stagecue: %s\n", line);
 }

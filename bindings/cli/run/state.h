@@ -146,6 +146,8 @@ typedef struct {
 } cue_walk_t;
 
 const char *cue_walk_log_folder(cue_walk_t *walk, const cue_stage_t *stage);
+/* Fails once the run is stopping. */
+int cue_walk_check_wanted(cue_walk_t *walk);
 uint64_t cue_mix(uint64_t hash, uint64_t number);
 uint64_t cue_mix_text(uint64_t hash, const char *text);
 
@@ -154,14 +156,22 @@ int cue_walk_survey(cue_walk_t *walk);
 /* datasets.c */
 int cue_walk_build(cue_walk_t *walk);
 
-/* ---- publish.c ---- */
+/* ---- outputs.c ---- */
 
+/* The path with no links, dots or doubled slashes in the part of it that exists. */
+int cue_locate(cue_path_t *path, const char *folder, const char *given, cue_error_t *error);
+/* Sets the error to a sentence about the stage's output, which `why` ends. */
+int cue_output_refuse(const cue_run_t *run, const cue_stage_t *stage, const char *why,
+                      cue_error_t *error);
 /* Refuses a folder that is in the way. */
 int cue_output_check(const cue_run_t *run, const cue_stage_t *stage, cue_error_t *error);
 /* Refuses outputs that overlap, or that hold the job's own files. */
 int cue_outputs_check_apart(const cue_run_t *run, cue_error_t *error);
 /* Refuses an output that --overwrite would put in place of files that the leg has listed. */
 int cue_walk_check_spared(cue_walk_t *walk);
+
+/* ---- publish.c ---- */
+
 /* Whether the folder is there as the journal's last stamp left it, for what is committed now. */
 bool cue_walk_is_published(cue_walk_t *walk);
 int cue_walk_publish(cue_walk_t *walk);

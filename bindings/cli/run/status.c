@@ -74,9 +74,7 @@ static void tell_if_stuck(cue_run_t *self, cue_bulletin_t *bulletin) {
         strcmp(cue_json_field(bulletin->status, "state"), "waiting") != 0)
         return;
     self->has_told_why = true;
-    json_t *why = cue_run_why(self, false);
-    json_array_extend(bulletin->news, why);
-    json_decref(why);
+    bulletin->why = cue_run_why(self, false);
 }
 
 int cue_run_report(cue_run_t *self, char room[CUE_BULLETIN_BYTES], cue_bulletin_t *bulletin,

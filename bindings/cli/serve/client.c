@@ -108,7 +108,8 @@ static int fetch(void *context, cue_bulletin_t *bulletin, cue_error_t *error) {
     if (answer == NULL) return error->code;
     *bulletin = (cue_bulletin_t){json_incref(json_object_get(answer, "status")),
                                  json_incref(json_object_get(answer, "news")), rest,
-                                 json_is_true(json_object_get(answer, "last"))};
+                                 json_is_true(json_object_get(answer, "last")),
+                                 json_incref(json_object_get(answer, "why"))};
     json_decref(answer);
     return 0;
 }

@@ -83,8 +83,8 @@ static void send_bulletin(cue_docket_t *self, job_t *job) {
     }
     const bool is_last =
         bulletin.is_last || (job->wants_no_more && cue_status_is_final(bulletin.status));
-    json_t *answer = json_pack("{s:o, s:o, s:b}", "status", bulletin.status, "news", bulletin.news,
-                               "last", is_last);
+    json_t *answer = json_pack("{s:o, s:o, s:o*, s:b}", "status", bulletin.status, "news",
+                               bulletin.news, "why", bulletin.why, "last", is_last);
     job->has_more = bulletin.printed.size == CUE_BULLETIN_BYTES;
     if (is_last) retire(self, job);
     const bool is_there = reply(self, &follower, answer, bulletin.printed);
