@@ -1,6 +1,6 @@
 #include "recorder.h"
 
-#include "config/text.h"
+#include "config/location.h"
 #include "engine.h"
 #include "history/log_queue.h"
 #include "live/clock.h"
@@ -109,17 +109,14 @@ static void describe(cue_recorder_t *self, const cue_settings_t *settings) {
 }
 
 static int open_log(cue_recorder_t *self, const cue_settings_t *settings, cue_error_t *error) {
-    cue_span_t folder = cue_span_of(settings->event_log_dir);
-    if (cue_span_take(&folder, "file:")) cue_span_take(&folder, "//");
-    if (strstr(folder.at, "://") != NULL)
-        return cue_error_set(error, CUE_EUSAGE,
-                             "spark.eventLog.dir is '%s', but must be a path or a file: URL",
-                             folder.at);
+    cue_path_t folder;
+    if (cue_local_path(&folder, settings->event_log_dir, "spark.eventLog.dir", error) != 0)
+        return error->code;
     char path[PATH_MAX + sizeof self->id + sizeof "/.zstd"], whole[PATH_MAX];
     /* The program may change its working folder before the log is given its name. */
-    if ((mkdir(folder.at, 0770) != 0 && errno != EEXIST) || realpath(folder.at, whole) == NULL)
+    if ((mkdir(folder.text, 0770) != 0 && errno != EEXIST) || realpath(folder.text, whole) == NULL)
         return cue_error_set(error, CUE_ESYSTEM,
-                             "cannot make the folder '%s' (spark.eventLog.dir): %s", folder.at,
+                             "cannot make the folder '%s' (spark.eventLog.dir): %s", folder.text,
                              strerror(errno));
     snprintf(path, sizeof path, "%s/%s%s", whole, self->id,
              settings->event_log_compress ? ".zstd" : "");

@@ -1,6 +1,7 @@
 /* Datasets without parents. */
 #include "dataset.h"
 
+#include "config/location.h"
 #include "data/driver.h"
 
 /* A larger table would swell the description of every stage that reads it. */
@@ -56,8 +57,11 @@ cue_dataset_t *cue_parallelize(cue_engine_t *engine, const cue_record_t *records
 
 static int check_paths(const char *const *paths, size_t count) {
     if (paths == NULL || count == 0) return cue_refuse("there is no path to read text from");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (paths[i] == NULL) return cue_refuse("path %zu to read text from is NULL", i);
+        if (cue_is_url(paths[i]))
+            return cue_refuse("cannot read %s: an input is a path, and not a URL", paths[i]);
+    }
     return 0;
 }
 

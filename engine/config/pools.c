@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "config/location.h"
 #include "config/values.h"
 #include "config/xml.h"
 
@@ -204,30 +205,16 @@ int cue_pools_parse(cue_bytes_t contents, const char *path, const cue_surroundin
     return 0;
 }
 
-/* Gives NULL for a URI of another scheme or host. */
-static const char *local_path(const char *location) {
-    cue_span_t rest = cue_span_of(location);
-    if (cue_span_take(&rest, "file://")) {
-        cue_span_take(&rest, "localhost");
-        return rest.at[0] == '/' ? rest.at : NULL;
-    }
-    if (cue_span_take(&rest, "file:")) return rest.at;
-    cue_span_take_until(&rest, ":/");
-    return cue_span_take(&rest, "://") ? NULL : location;
-}
-
 int cue_pools_load(const char *location, const cue_surroundings_t *surroundings, cue_heap_t *heap,
                    cue_pool_spec_list_t *pools, cue_error_t *error) {
-    const char *path = local_path(location);
-    if (path == NULL)
-        return cue_error_set(error, CUE_EINPUT,
-                             "the pools file '%s' must be on this host: a path or file:///PATH",
-                             location);
+    cue_path_t path;
+    if (cue_local_path(&path, location, "the pools file", error) != 0) return error->code;
     cue_bytes_t contents;
-    int number =
-        surroundings->read_file(surroundings->context, path, CUE_POOLS_MAX_BYTES, heap, &contents);
-    if (number != 0) return cue_file_unread("pools file", path, CUE_POOLS_MAX_BYTES, number, error);
-    return cue_pools_parse(contents, path, surroundings, heap, pools, error);
+    int number = surroundings->read_file(surroundings->context, path.text, CUE_POOLS_MAX_BYTES,
+                                         heap, &contents);
+    if (number != 0)
+        return cue_file_unread("pools file", path.text, CUE_POOLS_MAX_BYTES, number, error);
+    return cue_pools_parse(contents, path.text, surroundings, heap, pools, error);
 }
 
 cue_pool_spec_list_t cue_pools_in_force(cue_pool_spec_list_t pools, cue_heap_t *heap) {

@@ -10,7 +10,7 @@ enum { CUE_POOLS_MAX_BYTES = 4 << 20 };
  * which needs no guard. `path` is for messages. */
 int cue_pools_parse(cue_bytes_t contents, const char *path, const cue_surroundings_t *surroundings,
                     cue_heap_t *heap, cue_pool_spec_list_t *pools, cue_error_t *error);
-/* The same for the file at a path or a file: URI. */
+/* The same for the file at a path or a file: URL. */
 int cue_pools_load(const char *location, const cue_surroundings_t *surroundings, cue_heap_t *heap,
                    cue_pool_spec_list_t *pools, cue_error_t *error);
 

@@ -54,6 +54,21 @@ class Replay(InFolder):
         self.assert_times(log, [3000, 2600])
         self.assert_times(log, [3100, 600], *flags(FAIR))
 
+    def test_the_pools_file_of_a_log_is_sought_where_it_says_and_beside_it(self):
+        pools = self.save(POOLS.read_bytes(), "conf/my pools.xml")
+        for named, folder, is_found in (
+            (pools.as_uri(), "logs", True),
+            ("file:///gone/my%20pools.xml", "conf", True),
+            ("hdfs://nn/my pools.xml", "conf", True),
+            (f"file://other{pools}", "logs", False),
+        ):
+            log = Log(**{**FAIR, "spark.scheduler.allocation.file": named})
+            log.job(0, 0, 100, 0, pool="batch")
+            log.run(0, (0, 0, 100))
+            done = run("STAGECUE", "replay", self.save(log, f"{folder}/log"))
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertEqual("does not define its pools" not in done.stderr, is_found, named)
+
     def test_a_skipped_stage_costs_nothing_unless_its_output_is_not_there_yet(self):
         log = self.waves()
         log.job(1, 6000, 6500, log.define(2, rdd=0), log.define(3, 2))

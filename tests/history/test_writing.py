@@ -77,9 +77,18 @@ class Writing(InFolder):
             eventually(lambda: "JobEnd" in log.read_text())
         self.assertEqual(list(self.logs.iterdir()), [log.with_suffix("")])
 
+    def test_the_url_of_a_folder_is_decoded(self):
+        folder = self.folder / "50% of Zoë's"
+        run(
+            "WORKLOADS", "tasks", 1, *flags({**self.logging, "spark.eventLog.dir": folder.as_uri()})
+        )
+        self.assertEqual(list(self.folder.iterdir()), [folder])
+        self.assertIn("JobEnd", next(folder.iterdir()).read_text())
+
     def test_a_folder_that_cannot_be_used_stops_the_start(self):
         for folder, cause in (
-            ("hdfs://nn/logs", "a path or a file: URL"),
+            ("hdfs://nn/logs", "a path or file:///PATH"),
+            ("file://other/logs", "must be on this host"),
             (self.logs / "a/b", "No such"),
         ):
             done = run("WORKLOADS", "tasks", *flags({**self.logging, "spark.eventLog.dir": folder}))

@@ -40,6 +40,7 @@ REFUSED = [
     (STAGE + "    output: ~\n", 4, "~ is not expanded in 'output'"),
     (STAGE + "    output: out/$ITEM\n", 4, "no variable is expanded in 'output'"),
     (STAGE + "    output: s3://bucket/out\n", 4, "'s3://bucket/out' is a URL"),
+    (STAGE + "    output: file:/out\n", 4, "'file:/out' is a URL"),
     ("stages:\n  a:\n    run:\n      touch ran\n      ls\n", 3, "put | after the colon"),
     (STAGE + "    input: *.log\n", 4, "quotes"),
     (STAGE + "    foreach: [a]\n    input: b\n", 5, "one of foreach, input and from"),

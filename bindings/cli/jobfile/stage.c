@@ -1,4 +1,5 @@
 /* The keys of a stage. */
+#include "config/location.h"
 #include "config/values.h"
 #include "jobfile/parsing.h"
 #include <ctype.h>
@@ -21,7 +22,7 @@ static bool set_feed(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *s
 
 /* Taken as written, these would make a folder called s3: or ~, which is perilous to remove. */
 static bool check_path(cue_parsing_t *self, const cue_yaml_t *node, const char *path) {
-    if (strstr(path, "://") != NULL)
+    if (cue_is_url(path))
         return CUE_REFUSE(self, node, "'%s' takes paths, and '%.80s' is a URL", self->key, path);
     return (strcmp(path, "~") != 0 && strncmp(path, "~/", 2) != 0) ||
            CUE_REFUSE(self, node, "~ is not expanded in '%s'; write the path in full", self->key);

@@ -1,5 +1,6 @@
 #include "recording.h"
 
+#include "config/location.h"
 #include "config/pools.h"
 #include "history/spark.h"
 #include "live/surroundings.h"
@@ -43,13 +44,14 @@ static bool is_file(const char *path) {
 
 static const char *find_pools_file(const char *log, cue_history_t *history) {
     const char *named = cue_application_property(&history->application, CUE_POOLS_KEY);
-    cue_span_t path = cue_span_of(named != NULL ? named : "fairscheduler.xml");
-    if (cue_span_take(&path, "file:")) cue_span_take(&path, "//");
-    const char *slash = strrchr(path.at, '/');
+    cue_path_t path;
+    cue_error_t ignored;
+    const bool is_local = named != NULL && cue_local_path(&path, named, "", &ignored) == 0;
+    const char *name =
+        named == NULL ? "fairscheduler.xml" : cue_path_name(is_local ? path.text : named);
     const char *beside =
-        cue_format(&history->heap, "%s/%s", dirname(cue_copy_text(&history->heap, log)),
-                   slash != NULL ? slash + 1 : path.at);
-    return is_file(beside) ? beside : named != NULL && is_file(path.at) ? path.at : NULL;
+        cue_format(&history->heap, "%s/%s", dirname(cue_copy_text(&history->heap, log)), name);
+    return is_file(beside) ? beside : is_local && is_file(path.text) ? named : NULL;
 }
 
 typedef struct {

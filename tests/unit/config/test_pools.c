@@ -71,6 +71,8 @@ Test(pools, a_file_uri_names_a_local_file) {
     ACCEPTS(FAIR, "spark.scheduler.allocation.file=file:/p.xml");
     ACCEPTS(FAIR, "spark.scheduler.allocation.file=file:///p.xml");
     ACCEPTS(FAIR, "spark.scheduler.allocation.file=file://localhost/p.xml");
+    world_put_file("/my pools.xml", "<a/>");
+    ACCEPTS(FAIR, "spark.scheduler.allocation.file=file:///my%20pools.xml");
     REFUSES("must be on this host", FAIR, "spark.scheduler.allocation.file=file://other/p.xml");
     REFUSES("must be on this host", FAIR, "spark.scheduler.allocation.file=hdfs:///p.xml");
 }

@@ -1,0 +1,36 @@
+#include "config/location.h"
+
+#include "config/text.h"
+#include <libxml/uri.h>
+#include <string.h>
+
+bool cue_is_url(const char *location) {
+    cue_span_t rest = cue_span_of(location);
+    const cue_span_t scheme = cue_span_take_until(&rest, ":/");
+    return cue_span_take(&rest, cue_span_spells(scheme, cue_span_of("file")) ? ":" : "://");
+}
+
+/* Not xmlParseURI, which refuses the raw spaces and letters beyond ASCII that people type. */
+static const char *escaped_path(const char *url) {
+    cue_span_t rest = cue_span_of(url);
+    if (!cue_span_spells(cue_span_take_until(&rest, ":"), cue_span_of("file"))) return NULL;
+    if (!cue_span_take(&rest, "://")) return rest.at + strlen(":");
+    cue_span_take(&rest, "localhost");
+    return rest.at[0] == '/' ? rest.at : NULL;
+}
+
+int cue_local_path(cue_path_t *path, const char *location, const char *what, cue_error_t *error) {
+    if (!cue_is_url(location)) return cue_path_format(path, error, "%s", location);
+    const char *escaped = escaped_path(location);
+    if (escaped == NULL)
+        return cue_error_set(error, CUE_EUSAGE,
+                             "%s is '%s', but must be on this host: a path or file:///PATH", what,
+                             location);
+    if (strstr(escaped, "%00") != NULL)
+        return cue_error_set(error, CUE_EUSAGE, "%s is '%s', but no path can hold %%00", what,
+                             location);
+    /* Decoding only shortens, so what fits before fits after. */
+    if (cue_path_format(path, error, "%s", escaped) != 0) return error->code;
+    xmlURIUnescapeString(escaped, 0, path->text);
+    return 0;
+}
