@@ -14,7 +14,7 @@ import known
 import numpy as np
 import pytest
 from helpers import blocks, eventually
-from stagecue import StatCounter, StorageLevel
+from stagecue import RDD, StatCounter, StorageLevel
 from stagecue.errors import Unsupported
 
 
@@ -107,6 +107,46 @@ def test_a_combiner_sees_each_value_as_it_was_given(sc):
 
     pairs = sc.range(100).mapPartitions(reusing)
     assert pairs.combineByKey(sum, lambda total, box: total + box[0], add).first() == ("key", 4950)
+
+
+@pytest.mark.parametrize("merge", [add, lambda a, b: a + b, max])
+def test_combining_gives_what_a_dict_does(sc, merge):
+    keys = [0, -1, -2, 1, 1.0, True, 2**61 - 2, 2**61 - 1, 2**61, 2.0**61, 2**64, "", None, (1,)]
+    values = [1, -7, True, 0.1, -0.0, math.inf, 2**63 - 1, -(2**63), 2**64, np.float64(0.5)]
+    for seed in range(30):
+        chance = random.Random(seed)
+        some = chance.sample(values, chance.randint(1, 4))
+        many = [*keys * 9, *range(chance.choice([0, 700]))]
+        pairs = [(chance.choice(many), chance.choice(some)) for _ in range(2000)]
+        expected = {}
+        for key, value in pairs:
+            expected[key] = merge(expected[key], value) if key in expected else value
+        rdd = sc.parallelize(pairs, 1)
+        assert repr(rdd.reduceByKey(merge).collect()) == repr([*expected.items()]), seed
+        assert repr(rdd.reduceByKeyLocally(merge)) == repr(expected), seed
+
+
+def test_a_join_gives_the_same_whether_or_not_its_left_keys_are_known_to_differ(sc):
+    once = sc.parallelize([*zip("cabad", range(5), strict=True)], 2).reduceByKey(add, 2)
+    unknown = once.map(tuple, preservesPartitioning=True)
+    right = sc.parallelize([*zip("bcbze", range(5), strict=True)], 2)
+    for other, count in itertools.product([right, right.partitionBy(2)], [2, 3]):
+        for join in RDD.join, RDD.leftOuterJoin:
+            found, expected = (join(each, other, count).glom() for each in (once, unknown))
+            assert found.collect() == expected.collect()
+    assert sorted(once.join(right).collect()) == [("b", (2, 0)), ("b", (2, 2)), ("c", (0, 1))]
+
+
+def test_stop_iteration_from_a_record_does_not_end_its_partition(sc):
+    class Sly:
+        def __bool__(self):
+            raise StopIteration
+
+        __iter__ = __bool__
+
+    for step in RDD.filter, RDD.flatMap:
+        with pytest.raises(RuntimeError, match="StopIteration"):
+            step(sc.range(3), lambda _: Sly()).count()
 
 
 def test_a_large_closure_travels(sc):

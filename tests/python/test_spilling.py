@@ -1,5 +1,7 @@
+import mmap
 import random
 from operator import add
+from pathlib import Path
 
 import pytest
 from programs import groups
@@ -51,6 +53,25 @@ def test_joins_and_products_spill_and_lose_nothing(pairs):
     assert sorted(spilled(pairs.fullOuterJoin(names, 2)), key=repr) == sorted(expected, key=repr)
     product = pairs.context.range(2, numSlices=1).cartesian(pairs)
     assert sorted(spilled(product)) == sorted((n, pair) for n in range(2) for pair in PAIRS)
+
+
+def test_a_join_of_distinct_keys_spills_its_right_side(pairs):
+    left = pairs.context.range(-1, 12_000, 2).keyBy(int).reduceByKey(add, 2).mapValues(str)
+    expected = [(k, (str(k), v)) for k in range(-1, 12_000, 2) for v in GROUPS.get(k, [None])]
+    for right, partitions in (pairs, 2), (pairs.partitionBy(2), 2), (pairs, 3):
+        assert groups(spilled(left.leftOuterJoin(right, partitions))) == groups(expected)
+        assert left.join(right, partitions).count() == sum(key % 2 for key, _ in PAIRS)
+
+
+def test_a_worker_gives_back_most_of_what_a_task_has_freed(start):
+    def resident_bytes(_):
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    once = start("local").range(1)
+    before = once.map(resident_bytes).first()
+    peak = once.map(lambda _: [bytes(400) for _ in range(600_000)]).map(resident_bytes).first()
+    assert peak - before > 200 << 20
+    assert once.map(resident_bytes).first() - before < 100 << 20
 
 
 def test_one_key_may_have_more_values_than_fit_in_memory(start):

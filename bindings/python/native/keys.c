@@ -15,9 +15,9 @@ typedef struct {
 } level_t;
 
 static Py_hash_t hash_foreign(PyObject *key) {
-    static PyObject *keys;
-    if (keys == NULL && (keys = PyImport_ImportModule("stagecue._keys")) == NULL) return -1;
-    PyObject *number = PyObject_CallMethod(keys, "hash_foreign", "(O)", key);
+    static PyObject *function;
+    if (function == NULL) function = cue_py_import("stagecue._keys", "hash_foreign");
+    PyObject *number = function != NULL ? PyObject_CallOneArg(function, key) : NULL;
     Py_hash_t hash = number != NULL ? PyLong_AsSsize_t(number) : -1;
     Py_XDECREF(number);
     return hash;

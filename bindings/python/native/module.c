@@ -16,6 +16,13 @@ PyObject *cue_py_raise(void) {
     return NULL;
 }
 
+PyObject *cue_py_import(const char *module, const char *name) {
+    PyObject *imported = PyImport_ImportModule(module);
+    PyObject *found = imported != NULL ? PyObject_GetAttrString(imported, name) : NULL;
+    Py_XDECREF(imported);
+    return found;
+}
+
 bool cue_py_set_all(PyObject *pairs, cue_py_setter_fn *set, void *target) {
     PyObject *key, *value;
     for (Py_ssize_t at = 0; PyDict_Next(pairs, &at, &key, &value);) {
@@ -31,17 +38,11 @@ static void count_fork(void) { cue_py_generation++; }
 
 static PyMethodDef FUNCTIONS[] = {{"default_settings", cue_py_default_settings, METH_O},
                                   {"marshal_plain", cue_py_marshal_plain, METH_O},
+                                  {"memory_in_use", cue_py_memory_in_use, METH_NOARGS},
                                   {"work", cue_py_work, METH_O},
                                   {NULL}};
 
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, "stagecue._native", NULL, -1, FUNCTIONS};
-
-static PyObject *import_error(const char *name) {
-    PyObject *errors = PyImport_ImportModule("stagecue.errors");
-    PyObject *found = errors != NULL ? PyObject_GetAttrString(errors, name) : NULL;
-    Py_XDECREF(errors);
-    return found;
-}
 
 static bool fill(PyObject *module) {
     PyTypeObject *types[] = {&cue_py_engine_type, &cue_py_dataset_type,  &cue_py_job_type,
@@ -49,8 +50,8 @@ static bool fill(PyObject *module) {
                              &cue_py_drain_type};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++)
         if (PyModule_AddType(module, types[i]) != 0) return false;
-    return (cue_py_engine_error = import_error("_from_engine")) != NULL &&
-           (cue_py_task_stopped = import_error("TaskStopped")) != NULL &&
+    return (cue_py_engine_error = cue_py_import("stagecue.errors", "_from_engine")) != NULL &&
+           (cue_py_task_stopped = cue_py_import("stagecue.errors", "TaskStopped")) != NULL &&
            PyModule_AddFunctions(module, cue_py_key_functions) == 0 &&
            PyModule_AddFunctions(module, cue_py_table_functions) == 0 &&
            PyModule_AddFunctions(module, cue_py_sorting_functions) == 0 &&

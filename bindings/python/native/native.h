@@ -25,6 +25,7 @@ extern unsigned cue_py_generation;
 PyObject *cue_py_raise(void);
 /* Bytes that are not UTF-8 survive, as they do in file names. */
 PyObject *cue_py_text(const char *text);
+PyObject *cue_py_import(const char *module, const char *name);
 /* Calls `set` with each item of a dict of strings. False, with an exception, if one fails. */
 typedef int cue_py_setter_fn(void *target, const char *key, const char *value);
 bool cue_py_set_all(PyObject *pairs, cue_py_setter_fn *set, void *target);
@@ -110,6 +111,12 @@ extern PyTypeObject cue_py_task_type;
 cue_conf_t *cue_py_conf_new(void);
 PyObject *cue_py_work(PyObject *module, PyObject *runner);
 
+/* ---- memory.c ---- */
+
+/* For a worker, once. */
+void cue_py_keep_memory(void);
+PyObject *cue_py_memory_in_use(PyObject *module, PyObject *unused);
+
 /* ---- pipeline.c, keys.c, tables.c, combiner.c and sorting.c ---- */
 
 extern PyTypeObject cue_py_pipeline_type, cue_py_combiner_type, cue_py_drain_type;
@@ -117,6 +124,8 @@ extern PyMethodDef cue_py_key_functions[], cue_py_table_functions[], cue_py_sort
 
 /* Calls a user's function. A StopIteration that escaped would silently end its caller's input. */
 PyObject *cue_py_call(PyObject *function, PyObject *const *arguments, size_t count);
+/* Takes both over. Either may be NULL, with an exception. */
+PyObject *cue_py_pair(PyObject *key, PyObject *value);
 /* Takes the record over, and gives it as a tuple of two. */
 PyObject *cue_py_as_pair(PyObject *record);
 /* -1 with an exception. */

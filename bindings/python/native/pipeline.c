@@ -66,13 +66,6 @@ static PyObject *apply_to_value(const step_t *step, PyObject *record, PyObject *
     return value != NULL ? apply(step, value) : NULL;
 }
 
-static PyObject *pair(PyObject *key, PyObject *value) {
-    PyObject *made = value != NULL ? PyTuple_Pack(2, key, value) : NULL;
-    Py_XDECREF(key);
-    Py_XDECREF(value);
-    return made;
-}
-
 static PyObject *filter(const step_t *step, PyObject *record) {
     PyObject *verdict = cue_py_call(step->function, &record, 1);
     if (verdict == NULL || PyObject_IsTrue(verdict) != 1) Py_CLEAR(record);
@@ -96,14 +89,16 @@ static PyObject *take_step(pipeline_t *self, step_t *step, PyObject *record) {
     if (step->kind == FILTER) return filter(step, record);
     if (step->kind == FLAT_MAP) return expand(self, step, NULL, apply(step, record));
     PyObject *key, *returned = apply_to_value(step, record, &key);
-    return step->kind == MAP_VALUES ? pair(key, returned) : expand(self, step, key, returned);
+    return step->kind == MAP_VALUES ? cue_py_pair(key, returned)
+                                    : expand(self, step, key, returned);
 }
 
 /* ---- The iterator ---- */
 
 static PyObject *draw(pipeline_t *self, step_t *step) {
     PyObject *record = PyIter_Next(step->open);
-    if (record != NULL) return step->key != NULL ? pair(Py_NewRef(step->key), record) : record;
+    if (record != NULL)
+        return step->key != NULL ? cue_py_pair(Py_NewRef(step->key), record) : record;
     self->innermost = step->above;
     Py_CLEAR(step->open);
     Py_CLEAR(step->key);
@@ -120,6 +115,7 @@ static PyObject *next(pipeline_t *self) {
         while (record != NULL && ++step < end) record = take_step(self, step, record);
         if (record != NULL || PyErr_Occurred()) break;
     }
+    if (record == NULL) disarm_stop_iteration(); /* from a record's __bool__ or __iter__ */
     self->is_running = false;
     return record;
 }

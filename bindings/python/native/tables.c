@@ -2,17 +2,20 @@
  * iterator and says how many there were, so that Python can watch memory between the rounds. */
 #include "native.h"
 
-#include <malloc.h>
-
-/* Python counts its small objects but does not weigh them. */
-enum { USUAL_OBJECT_BYTES = 56 };
-
 typedef struct {
-    PyObject *target, *first, *second;
+    PyObject *target, *route;
 } feed_t;
 
 /* Returns 0, or -1 with an exception. */
 typedef int take_fn(const feed_t *feed, PyObject *pair);
+
+PyObject *cue_py_pair(PyObject *key, PyObject *value) {
+    PyObject *pair = key != NULL && value != NULL ? PyTuple_New(2) : NULL;
+    if (pair == NULL) return Py_XDECREF(key), Py_XDECREF(value), NULL;
+    PyTuple_SET_ITEM(pair, 0, key);
+    PyTuple_SET_ITEM(pair, 1, value);
+    return pair;
+}
 
 PyObject *cue_py_as_pair(PyObject *record) {
     if (PyTuple_CheckExact(record) && PyTuple_GET_SIZE(record) == 2) return record;
@@ -40,52 +43,34 @@ static inline PyObject *feed(const feed_t *feed, take_fn *take, PyObject *record
     return PyErr_Occurred() ? NULL : PyLong_FromSsize_t(count);
 }
 
-/* Takes the value over. */
-static int store(PyObject *table, PyObject *key, PyObject *value) {
-    int code = value != NULL ? PyDict_SetItem(table, key, value) : -1;
-    Py_XDECREF(value);
-    return code;
-}
-
-static int combine_pair(const feed_t *feed, PyObject *pair) {
-    PyObject *key = PyTuple_GET_ITEM(pair, 0), *value = PyTuple_GET_ITEM(pair, 1);
-    PyObject *total = PyDict_GetItemWithError(feed->target, key);
-    if (total != NULL)
-        return store(feed->target, key, cue_py_call(feed->second, (PyObject *[]){total, value}, 2));
-    if (PyErr_Occurred()) return -1;
-    return store(feed->target, key,
-                 feed->first != Py_None ? cue_py_call(feed->first, &value, 1) : Py_NewRef(value));
-}
-
-static PyObject *combine(PyObject *module, PyObject *arguments) {
-    (void)module;
-    feed_t how;
-    PyObject *records;
-    Py_ssize_t most;
-    if (!PyArg_ParseTuple(arguments, "OOO!On", &how.first, &how.second, &PyDict_Type, &how.target,
-                          &records, &most))
-        return NULL;
-    return feed(&how, combine_pair, records, most);
-}
-
-static int group_pair(const feed_t *feed, PyObject *pair) {
+static int append_value(const feed_t *feed, PyObject *pair) {
     PyObject *key = PyTuple_GET_ITEM(pair, 0), *value = PyTuple_GET_ITEM(pair, 1);
     PyObject *values = PyDict_GetItemWithError(feed->target, key);
     if (values != NULL) return PyList_Append(values, value);
-    if (PyErr_Occurred()) return -1;
-    values = PyList_New(1);
-    if (values != NULL) PyList_SET_ITEM(values, 0, Py_NewRef(value));
-    return store(feed->target, key, values);
+    if (PyErr_Occurred() || (values = PyList_New(1)) == NULL) return -1;
+    PyList_SET_ITEM(values, 0, Py_NewRef(value));
+    const int code = PyDict_SetItem(feed->target, key, values);
+    Py_DECREF(values);
+    return code;
+}
+
+static int append_list(const feed_t *feed, PyObject *pair) {
+    PyObject *list = PyTuple_GET_ITEM(pair, 1);
+    PyObject *values = PyDict_SetDefault(feed->target, PyTuple_GET_ITEM(pair, 0), list);
+    if (values == NULL) return -1;
+    return values == list ? 0 : PyList_SetSlice(values, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, list);
 }
 
 static PyObject *group(PyObject *module, PyObject *arguments) {
     (void)module;
     feed_t how;
+    int are_lists;
     PyObject *records;
     Py_ssize_t most;
-    if (!PyArg_ParseTuple(arguments, "O!On", &PyDict_Type, &how.target, &records, &most))
+    if (!PyArg_ParseTuple(arguments, "pO!On", &are_lists, &PyDict_Type, &how.target, &records,
+                          &most))
         return NULL;
-    return feed(&how, group_pair, records, most);
+    return feed(&how, are_lists ? append_list : append_value, records, most);
 }
 
 /* The remainder as Python takes it; -1 with an exception. */
@@ -109,7 +94,7 @@ static Py_ssize_t choose_bucket(PyObject *route, PyObject *key, Py_ssize_t count
 
 static int deal_pair(const feed_t *feed, PyObject *pair) {
     Py_ssize_t bucket =
-        choose_bucket(feed->first, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_SIZE(feed->target));
+        choose_bucket(feed->route, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_SIZE(feed->target));
     return bucket >= 0 ? PyList_Append(PyTuple_GET_ITEM(feed->target, bucket), pair) : -1;
 }
 
@@ -118,7 +103,7 @@ static PyObject *deal(PyObject *module, PyObject *arguments) {
     feed_t how;
     PyObject *records;
     Py_ssize_t most;
-    if (!PyArg_ParseTuple(arguments, "OO!On", &how.first, &PyTuple_Type, &how.target, &records,
+    if (!PyArg_ParseTuple(arguments, "OO!On", &how.route, &PyTuple_Type, &how.target, &records,
                           &most))
         return NULL;
     if (PyTuple_GET_SIZE(how.target) == 0) return PyErr_BadArgument(), NULL;
@@ -135,21 +120,5 @@ static PyObject *count(PyObject *module, PyObject *iterable) {
     return PyErr_Occurred() ? NULL : PyLong_FromSsize_t(total);
 }
 
-/* Unlike the resident size this falls again after a spill. */
-static PyObject *memory_in_use(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    PyObject *counter = PySys_GetObject("getallocatedblocks");
-    PyObject *objects = counter != NULL ? PyObject_CallNoArgs(counter) : PyLong_FromLong(0);
-    if (objects == NULL) return NULL;
-    const struct mallinfo2 heap = mallinfo2();
-    size_t bytes = heap.uordblks + heap.hblkhd + PyLong_AsSize_t(objects) * USUAL_OBJECT_BYTES;
-    Py_DECREF(objects);
-    return PyLong_FromSize_t(bytes);
-}
-
-PyMethodDef cue_py_table_functions[] = {{"combine", combine, METH_VARARGS},
-                                        {"group", group, METH_VARARGS},
-                                        {"deal", deal, METH_VARARGS},
-                                        {"count", count, METH_O},
-                                        {"memory_in_use", memory_in_use, METH_NOARGS},
-                                        {NULL}};
+PyMethodDef cue_py_table_functions[] = {
+    {"group", group, METH_VARARGS}, {"deal", deal, METH_VARARGS}, {"count", count, METH_O}, {NULL}};

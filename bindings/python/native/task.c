@@ -50,6 +50,7 @@ PyObject *cue_py_work(PyObject *module, PyObject *function) {
     cue_conf_t *conf = cue_py_conf_new();
     if (conf == NULL) return cue_py_raise();
     runner = function;
+    cue_py_keep_memory();
     PyThreadState *thread = PyEval_SaveThread();
     int status = cue_worker_main(conf);
     PyEval_RestoreThread(thread);

@@ -5,7 +5,6 @@ Tables that outgrow it are spilled into buckets by hash, and each bucket is then
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -18,8 +17,10 @@ from stagecue._spill import Extents, Meter, Spool
 from stagecue.resultiterable import ResultIterable
 
 Table: TypeAlias = dict[Any, Any]
-Absorb: TypeAlias = Callable[[Table, Iterator[Any], int], int]
-Feed: TypeAlias = tuple[Absorb, Iterator[Any]]
+Absorb: TypeAlias = Callable[[int], int]
+Opener: TypeAlias = Callable[[Iterator[Any]], tuple[Any, Absorb]]
+"""Makes an empty table for these records, and the function that takes some of them in."""
+Feed: TypeAlias = tuple[Opener, Iterator[Any]]
 
 BUCKETS = 32
 DEEPEST = 4
@@ -27,34 +28,45 @@ ENTRIES_PER_WRITE = 1 << 14
 LONG_RUN = 256
 MAP_SIDE_GROUPING_BYTES = 32 << 20
 
-_concatenate: Absorb = partial(_native.combine, None, operator.iadd)
+
+def _combining(create: Any, fold: Any, pairs: Iterator[Any]) -> tuple[_native.Combiner, Absorb]:
+    table = _native.Combiner(create, fold)
+    return table, partial(table.absorb, pairs)
+
+
+def _grouping(is_grouped: bool, records: Iterator[Any]) -> tuple[Table, Absorb]:
+    table: Table = {}
+    return table, partial(_native.group, is_grouped, table, records)
+
+
+def _emptying(table: Table | _native.Combiner) -> Iterator[Any]:
+    if not isinstance(table, dict):
+        return table
+
+    def entries_once() -> Iterator[Iterable[Any]]:
+        yield table.items()
+        table.clear()
+
+    return chain.from_iterable(entries_once())
 
 
 # Before a shuffle, a full table is simply passed on, as the reducer merges anyway.
 
 
-def combine_first(create: Any, fold: Any, index: int, pairs: Iterator[Any]) -> Iterator[Any]:
-    def tables() -> Iterator[Iterable[Any]]:
-        combiner, is_last = _native.Combiner(create, fold), False
-        while not is_last:
-            is_last = Meter().fill(partial(combiner.absorb, pairs))
-            yield _native.Drain(combiner.take_all())
+def _passed_on(table: Any, absorb: Absorb, budget_bytes: int) -> Iterator[Iterator[Any]]:
+    is_last = False
+    while not is_last:
+        is_last = Meter(budget_bytes).fill(absorb)
+        yield _emptying(table)
 
-    return chain.from_iterable(tables())
+
+def combine_first(create: Any, fold: Any, index: int, pairs: Iterator[Any]) -> Iterator[Any]:
+    return chain.from_iterable(_passed_on(*_combining(create, fold, pairs), _running.memory_bytes))
 
 
 def group_first(index: int, pairs: Iterator[Any]) -> Iterator[Any]:
     budget_bytes = min(_running.memory_bytes, MAP_SIDE_GROUPING_BYTES)
-
-    def tables() -> Iterator[Iterable[Any]]:
-        table: Table = {}
-        is_last = False
-        while not is_last:
-            is_last = Meter(budget_bytes).fill(partial(_native.group, table, pairs))
-            yield table.items()
-            table.clear()
-
-    return chain.from_iterable(tables())
+    return chain.from_iterable(_passed_on(*_grouping(False, pairs), budget_bytes))
 
 
 class _Buckets:
@@ -72,7 +84,7 @@ class _Buckets:
                 if held:
                     extents[side] += self._spool.write(held)
 
-    def feeds(self, merge: Absorb) -> list[tuple[int, list[Feed]]]:
+    def feeds(self, merge: Opener) -> list[tuple[int, list[Feed]]]:
         return [
             (self._depth + 1, [(merge, self._spool.read(side)) for side in bucket])
             for bucket in self._extents
@@ -81,21 +93,21 @@ class _Buckets:
 
 
 def _tables(
-    feeds: list[Feed], merge: Absorb, entries_of: Callable[[Table, Spool], Iterator[Any]]
-) -> Iterator[tuple[list[Table], Spool | None]]:
+    feeds: list[Feed], merge: Opener, entries_of: Callable[[Any, Spool], Iterator[Any]]
+) -> Iterator[tuple[Sequence[Any], Spool | None]]:
     """Give a table for each feed, once or for each bucket; a key is in just one of the lists.
 
-    `entries_of` says what is spilled of a table that was fed directly, and `merge` joins those.
+    `entries_of` empties a directly fed table into what is spilled, and `merge` joins those.
     """
     spool: Spool | None = None
     pending = [(0, feeds)]
     while pending:
         depth, feeds = pending.pop()
-        tables: list[Table] = [{} for _ in feeds]
+        tables, absorbers = zip(*[opener(records) for opener, records in feeds], strict=True)
         buckets, meter = None, Meter()
-        for side, (absorb, records) in enumerate(feeds):
+        for side, absorb in enumerate(absorbers):
             while True:
-                has_ended = meter.fill(partial(absorb, tables[side], records))
+                has_ended = meter.fill(absorb)
                 if has_ended and (buckets is None or side < len(feeds) - 1):
                     break
                 if (
@@ -108,8 +120,7 @@ def _tables(
                 spool = spool or Spool()
                 buckets = buckets or _Buckets(spool, depth, len(feeds))
                 for each, table in enumerate(tables):
-                    buckets.take(each, iter(table.items()) if depth else entries_of(table, spool))
-                    table.clear()
+                    buckets.take(each, _emptying(table) if depth else entries_of(table, spool))
                 meter = Meter()
                 if has_ended:
                     break
@@ -119,9 +130,10 @@ def _tables(
             pending += buckets.feeds(merge)
 
 
-def combined(absorb: Absorb, merge: Absorb, index: int, pairs: Iterator[Any]) -> Iterator[Any]:
-    parts = _tables([(absorb, pairs)], merge, lambda table, _: iter(table.items()))
-    return chain.from_iterable(tables[0].items() for tables, _ in parts)
+def combined(create: Any, fold: Any, merge: Any, index: int, pairs: Iterator[Any]) -> Iterator[Any]:
+    feeds: list[Feed] = [(partial(_combining, create, fold), pairs)]
+    parts = _tables(feeds, partial(_combining, None, merge), lambda table, _: _emptying(table))
+    return chain.from_iterable(table for (table,), _ in parts)
 
 
 # ---- Groups. Once spilled, a key's values are a list of runs, and the long runs stay on disk. ----
@@ -129,7 +141,7 @@ def combined(absorb: Absorb, merge: Absorb, index: int, pairs: Iterator[Any]) ->
 
 def _as_runs(table: Table, spool: Spool) -> Iterator[Any]:
     long_run = min(LONG_RUN, sum(map(len, table.values())) // BUCKETS + 1)
-    for key, values in table.items():
+    for key, values in _emptying(table):
         yield key, [values if len(values) < long_run else (len(values), spool.write(values))]
 
 
@@ -149,11 +161,9 @@ class _Runs:
         return list, (), None, iter(self)
 
 
-def _groups(inputs: Iterable[tuple[bool, Iterator[Any]]]) -> Iterator[list[Table]]:
-    feeds: list[Feed] = [
-        (_concatenate if is_grouped else _native.group, records) for is_grouped, records in inputs
-    ]
-    for tables, spool in _tables(feeds, _concatenate, _as_runs):
+def _groups(inputs: Iterable[tuple[bool, Iterator[Any]]]) -> Iterator[Sequence[Table]]:
+    feeds: list[Feed] = [(partial(_grouping, is_grouped), each) for is_grouped, each in inputs]
+    for tables, spool in _tables(feeds, partial(_grouping, True), _as_runs):
         if spool is not None:
             tables = [{key: _Runs(spool, runs) for key, runs in t.items()} for t in tables]
         yield tables
@@ -171,6 +181,25 @@ def read_cogrouped(
 ) -> Iterator[Any]:
     inputs = [(is_grouped, records_of(task, side)) for side, is_grouped in enumerate(are_grouped)]
     return chain.from_iterable(emit(*tables) for tables in _groups(inputs))
+
+
+def read_matched(task: Task, index: int, is_grouped: bool, keeps_left: bool) -> Iterator[Any]:
+    """A join whose left side has each key once, and so needs no table if the right side fits."""
+    left, right = records_of(task, 0), records_of(task, 1)
+    table, absorb = _grouping(is_grouped, right)
+    if Meter().fill(absorb):
+        return _matches(keeps_left, left, table)
+    spool = Spool()
+    held = table.items() if is_grouped else ((k, v) for k, vs in table.items() for v in vs)
+    inputs = (False, left), (is_grouped, chain(spool.read(spool.write(held)), right))
+    return chain.from_iterable(join(keeps_left, False, *tables) for tables in _groups(inputs))
+
+
+def _matches(keeps_left: bool, pairs: Iterator[Any], right: Table) -> Iterator[Any]:
+    unmatched = (None,) if keeps_left else ()
+    for key, value in pairs:
+        for other in right.get(key, unmatched):
+            yield key, (value, other)
 
 
 def cogroup(*tables: Table) -> Iterator[Any]:

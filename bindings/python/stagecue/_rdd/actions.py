@@ -37,9 +37,9 @@ def _fold_each(zero: Any, f: Any, index: int, records: Iterator[Any]) -> list[An
 
 
 def _merge_pairs(func: Callable[[Any, Any], Any], pairs: Iterable[Any]) -> dict[Any, Any]:
-    table: dict[Any, Any] = {}
-    _native.combine(None, func, table, iter(pairs), sys.maxsize)
-    return table
+    table = _native.Combiner(None, func)
+    table.absorb(iter(pairs), sys.maxsize)
+    return dict(table)
 
 
 class Actions(Pairs[T_co]):

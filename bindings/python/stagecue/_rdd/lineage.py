@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar, c
 
 from stagecue import _plans
 from stagecue._plans import READ_BLOCKS, WRITE_BLOCKS, Built, Plan
-from stagecue._programs import PARTITION, Call, Step
+from stagecue._programs import FILTER, MAP_VALUES, PARTITION, Call, Step
 from stagecue.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class Lineage(Generic[T_co]):
     _step: Step | None = None
     _depth = 0
     _is_order_sensitive = False
+    _has_each_key_once = False
     _partitions: int | None = None
     _built: Built | None = None
     _is_fenced = False
@@ -97,6 +98,7 @@ class Lineage(Generic[T_co]):
         child._step = kind, function
         child._depth = (0 if self._is_fenced else self._depth) + (kind == PARTITION)
         child._partitions = self._partitions
+        child._has_each_key_once = self._has_each_key_once and kind in (FILTER, MAP_VALUES)
         return child
 
     def _by_position(self, label: str, step: Callable[..., Any], keeps_keys: bool) -> RDD[Any]:

@@ -9,7 +9,7 @@ from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from stagecue import _native, _plans, _programs, _sorting, _tables
+from stagecue import _plans, _programs, _sorting, _tables
 from stagecue._native import portable_hash
 from stagecue._plans import Built, Plan
 from stagecue._programs import FLAT_MAP_VALUES, MAP, MAP_VALUES, PARTITION, Step
@@ -91,9 +91,12 @@ class Pairs(Transformations[T_co]):
     ) -> RDD[Any]:
         """Run a step on each side of a shuffle, or just one if the keys are in place already."""
         if self.partitioner == partitioner:
-            return self._then(label, PARTITION, in_place, True)
-        plan = _plans.reading(self._shuffle(partitioner, before))
-        return self._made(label, plan._replace(steps=((PARTITION, after),)), (), partitioner)
+            made = self._then(label, PARTITION, in_place, True)
+        else:
+            plan = _plans.reading(self._shuffle(partitioner, before))
+            made = self._made(label, plan._replace(steps=((PARTITION, after),)), (), partitioner)
+        made._has_each_key_once = True
+        return made
 
     def partitionBy(
         self: Pairs[tuple[K, V]],
@@ -113,14 +116,12 @@ class Pairs(Transformations[T_co]):
     def _combine(
         self, label: str, create: Any, fold: Any, merge: Any, wanted: int | None, route: Route
     ) -> RDD[Any]:
-        of_values = partial(_native.combine, create, fold)
-        of_totals = partial(_native.combine, None, merge)
         return self._regroup(
             label,
             self._choose(wanted, route),
             before=(PARTITION, partial(_tables.combine_first, create, fold)),
-            after=partial(_tables.combined, of_totals, of_totals),
-            in_place=partial(_tables.combined, of_values, of_totals),
+            after=partial(_tables.combined, None, merge, merge),
+            in_place=partial(_tables.combined, create, fold, merge),
         )
 
     def combineByKey(
@@ -195,24 +196,41 @@ class Pairs(Transformations[T_co]):
         keyed: RDD[Any] = self.keyBy(f)
         return keyed.groupByKey(numPartitions, partitionFunc)
 
-    def _cogroup(
-        self, label: str, others: Sequence[Pairs[Any]], wanted: int | None, emit: Any
-    ) -> RDD[Any]:
+    def _meeting_place(self, others: Sequence[Pairs[Any]], wanted: int | None) -> Partitioner:
         self._check_peers(others)
         # By default, as many partitions as their union would have.
         usual, shared = self.getNumPartitions(), self.partitioner
         for other in others:
             if shared is None or other.partitioner != shared:
                 usual, shared = usual + other.getNumPartitions(), None
-        partitioner = self._choose(wanted, portable_hash, usual)
-        sides = [self, *others]
+        return self._choose(wanted, portable_hash, usual)
+
+    def _placed(self, partitioner: Partitioner, *steps: Step) -> Built:
+        """Its records in those partitions. They take the steps only if they have to move."""
+        if self.partitioner == partitioner:
+            return self._blocks()
+        return self._shuffle(partitioner, *steps)
+
+    def _cogroup(
+        self, label: str, others: Sequence[Pairs[Any]], wanted: int | None, emit: Any
+    ) -> RDD[Any]:
+        partitioner, sides = self._meeting_place(others, wanted), [self, *others]
         are_moved = tuple(side.partitioner != partitioner for side in sides)
-        inputs = [
-            side._shuffle(partitioner, FIRST_TWO, GROUP_FIRST) if is_moved else side._blocks()
-            for side, is_moved in zip(sides, are_moved, strict=True)
-        ]
+        inputs = [side._placed(partitioner, FIRST_TWO, GROUP_FIRST) for side in sides]
         plan = Plan(inputs, partitioner.numPartitions, (_tables.read_cogrouped, are_moved, emit))
         return self._made(label, plan, others, partitioner)
+
+    def _join(
+        self, label: str, other: Pairs[Any], wanted: int | None, keeps_left: bool
+    ) -> RDD[Any]:
+        # With repeated keys, only a table brings each key's records out together, as in PySpark.
+        if not self._has_each_key_once:
+            return self._cogroup(label, [other], wanted, partial(_tables.join, keeps_left, False))
+        partitioner = self._meeting_place([other], wanted)
+        inputs = [self._placed(partitioner), other._placed(partitioner, FIRST_TWO, GROUP_FIRST)]
+        reader = _tables.read_matched, other.partitioner != partitioner, keeps_left
+        plan = Plan(inputs, partitioner.numPartitions, reader)
+        return self._made(label, plan, [other], partitioner)
 
     def cogroup(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
@@ -228,13 +246,12 @@ class Pairs(Transformations[T_co]):
     def join(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
     ) -> RDD[tuple[K, tuple[V, U]]]:
-        return self._cogroup("join", [other], numPartitions, partial(_tables.join, False, False))
+        return self._join("join", other, numPartitions, keeps_left=False)
 
     def leftOuterJoin(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
     ) -> RDD[tuple[K, tuple[V, U | None]]]:
-        emit = partial(_tables.join, True, False)
-        return self._cogroup("leftOuterJoin", [other], numPartitions, emit)
+        return self._join("leftOuterJoin", other, numPartitions, keeps_left=True)
 
     def rightOuterJoin(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
