@@ -108,71 +108,85 @@ static int fold(cue_batch_t *self, uint64_t *slot, cue_bytes_t key, cue_bytes_t 
     return 0;
 }
 
-static int combine(cue_batch_t *self, uint64_t hash, cue_bytes_t key, cue_bytes_t value) {
-    if (4 * self->count >= 3 * self->slot_count && grow_table(self) != 0) return CUE_ENOMEM;
-    uint64_t tag = tag_of(hash);
-    size_t mask = self->slot_count - 1, at = hash & mask;
-    for (; self->slots[at] != 0; at = (at + 1) & mask) {
-        if ((self->slots[at] & ~OFFSET_MASK) != tag) continue;
-        cue_record_t held = cue_item_record(self->items.items + (self->slots[at] & OFFSET_MASK));
-        if (cue_same_bytes(held.key, key))
-            return fold(self, &self->slots[at], key, held.value, value);
+/* The first slot from `at` on that is empty, or may be the hash's. */
+static size_t probe(const cue_batch_t *self, uint64_t hash, size_t at) {
+    for (;; at++) {
+        at &= self->slot_count - 1;
+        if ((self->slots[at] & ~OFFSET_MASK) == tag_of(hash) || self->slots[at] == 0) return at;
     }
-    if (!reserve_total(self, key.size, value.size)) return cue_body_no_memory(self->combiner.body);
-    self->slots[at] = tag | append_total(self, key, value, value.size);
+}
+
+/* The search starts at `at`: the hash itself, or as far as an earlier probe got. */
+static int combine(cue_batch_t *self, uint64_t hash, size_t at, cue_record_t record) {
+    for (; self->slots[at = probe(self, hash, at)] != 0; at++) {
+        cue_record_t held = cue_item_record(self->items.items + (self->slots[at] & OFFSET_MASK));
+        if (cue_same_bytes(held.key, record.key))
+            return fold(self, &self->slots[at], record.key, held.value, record.value);
+    }
+    if (!reserve_total(self, record.key.size, record.value.size))
+        return cue_body_no_memory(self->combiner.body);
+    self->slots[at] =
+        tag_of(hash) | append_total(self, record.key, record.value, record.value.size);
     self->count++;
     return 0;
 }
 
 /* ---- A table too large for the processor's cache ----
- * Each record would wait for memory twice, for its slot and for its item. So small records are held
- * back, and the memory of many is asked for at once. */
+ * Each record would wait for memory twice, for its slot and for its item. So small records pass
+ * through a ring: the slot is asked for as one enters, and the item when it is half-way round. */
 
-enum { CACHED_SLOTS = 4096, MOST_HELD = 64, HELD_BYTES = 48 };
+enum { CACHED_SLOTS = 4096, RING = 16, HELD_BYTES = 48 };
 
 struct cue_held_record {
     uint64_t hash;
+    size_t at;
     cue_item_head_t head;
     uint8_t bytes[HELD_BYTES];
 };
 
-static void prefetch_item(const cue_batch_t *self, uint64_t hash) {
-    size_t mask = self->slot_count - 1, at = hash & mask;
-    while (self->slots[at] != 0 && (self->slots[at] & ~OFFSET_MASK) != tag_of(hash))
-        at = (at + 1) & mask;
-    const uint8_t *item = self->items.items + (self->slots[at] & OFFSET_MASK);
+static void prefetch_item(const cue_batch_t *self, cue_held_record_t *held) {
+    held->at = probe(self, held->hash, held->at);
+    const uint8_t *item = self->items.items + (self->slots[held->at] & OFFSET_MASK);
     __builtin_prefetch(item);
     __builtin_prefetch(item + 32); /* it may straddle two cache lines */
 }
 
+static int combine_oldest(cue_batch_t *self) {
+    const cue_held_record_t *held = &self->held[self->released++ % RING];
+    cue_record_t record = {{held->bytes, held->head.key_size},
+                           {held->bytes + held->head.key_size, held->head.value_size}};
+    return combine(self, held->hash, held->at, record);
+}
+
 static int combine_held(cue_batch_t *self) {
-    size_t count = self->held_count;
-    self->held_count = 0;
-    for (size_t i = 0; i < count; i++) prefetch_item(self, self->held[i].hash);
     int code = 0;
-    for (size_t i = 0; i < count && code == 0; i++) {
-        const cue_held_record_t *held = &self->held[i];
-        code = combine(self, held->hash, cue_bytes(held->bytes, held->head.key_size),
-                       cue_bytes(held->bytes + held->head.key_size, held->head.value_size));
-    }
+    while (code == 0 && self->released < self->entered) code = combine_oldest(self);
     return code;
 }
 
-static int combine_soon(cue_batch_t *self, cue_bytes_t key, cue_bytes_t value) {
-    uint64_t hash = cue_hash_key(key);
-    if (self->slot_count <= CACHED_SLOTS || key.size + value.size > HELD_BYTES) {
-        int code = self->held_count > 0 ? combine_held(self) : 0;
-        return code != 0 ? code : combine(self, hash, key, value);
-    }
+static int hold(cue_batch_t *self, uint64_t hash, cue_bytes_t key, cue_bytes_t value) {
     if (self->held == NULL)
-        self->held = cue_body_alloc(self->combiner.body, MOST_HELD * sizeof *self->held);
+        self->held = cue_body_alloc(self->combiner.body, RING * sizeof *self->held);
     if (self->held == NULL) return CUE_ENOMEM;
-    __builtin_prefetch(&self->slots[hash & (self->slot_count - 1)]);
-    cue_held_record_t *held = &self->held[self->held_count++];
-    held->hash = hash;
+    cue_held_record_t *held = &self->held[self->entered++ % RING];
+    held->hash = held->at = hash;
     held->head = (cue_item_head_t){(uint32_t)key.size, (uint32_t)value.size};
     cue_put_bytes(cue_put_bytes(held->bytes, key), value);
-    return self->held_count == MOST_HELD ? combine_held(self) : 0;
+    __builtin_prefetch(&self->slots[hash & (self->slot_count - 1)]);
+    prefetch_item(self, &self->held[(self->entered + RING / 2) % RING]);
+    return self->entered - self->released == RING ? combine_oldest(self) : 0;
+}
+
+/* Every record of a combining shuffle comes this way, so the calls are worth flattening. */
+__attribute__((flatten)) static int combine_soon(cue_batch_t *self, cue_bytes_t key,
+                                                 cue_bytes_t value) {
+    uint64_t hash = cue_hash_key(key);
+    bool is_full = 2 * self->count >= self->slot_count;
+    if (!is_full && self->slot_count > CACHED_SLOTS && key.size + value.size <= HELD_BYTES)
+        return hold(self, hash, key, value);
+    int code = combine_held(self);
+    if (code == 0 && is_full) code = grow_table(self);
+    return code != 0 ? code : combine(self, hash, hash, (cue_record_t){key, value});
 }
 
 /* ---- The batch ---- */
@@ -204,7 +218,7 @@ void cue_batch_clear(cue_batch_t *self) {
     free_table(self);
     cue_free(self->entries);
     self->entries = NULL;
-    self->count = self->items.count = 0;
+    self->count = self->items.count = self->entered = self->released = 0;
 }
 
 void cue_batch_free(cue_batch_t *self) {

@@ -22,9 +22,9 @@ typedef struct {
     size_t count;
     uint64_t *slots; /* the hash table, while combining */
     size_t slot_count;
-    cue_held_record_t *held; /* added, but not yet combined or counted */
-    size_t held_count;
-    cue_entry_t *entries; /* once listed: `count` of them, and as many again to sort with */
+    cue_held_record_t *held;  /* added, but not yet combined or counted */
+    size_t entered, released; /* records that have gone into that ring, and out of it */
+    cue_entry_t *entries;     /* once listed: `count` of them, and as many again to sort with */
 } cue_batch_t;
 
 int cue_batch_add(cue_batch_t *batch, cue_bytes_t key, cue_bytes_t value);

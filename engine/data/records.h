@@ -36,12 +36,20 @@ static inline void cue_store_u32(void *at, uint32_t number) {
     memcpy(at, &number, sizeof number);
 }
 
-/* Returns the end of the copy. Most keys and values are too short to be worth a call. */
+/* Most keys and values are too short to be worth a call, or a branch on their size. Four pieces of
+ * four bytes cover those of 4 to 16: one at each end, and one this far in from each. */
+static inline bool cue_is_short(size_t size) { return size >= 4 && size <= 16; }
+static inline size_t cue_inset(size_t size) { return size / 8 * 4; }
+
+/* Returns the end of the copy. */
 static inline uint8_t *cue_put_bytes(uint8_t *to, cue_bytes_t bytes) {
     const uint8_t *from = bytes.data;
-    if (bytes.size >= 8 && bytes.size <= 16) {
-        memcpy(to, from, 8);
-        memcpy(to + bytes.size - 8, from + bytes.size - 8, 8);
+    if (cue_is_short(bytes.size)) {
+        size_t inset = cue_inset(bytes.size), last = bytes.size - 4;
+        memcpy(to, from, 4);
+        memcpy(to + inset, from + inset, 4);
+        memcpy(to + last - inset, from + last - inset, 4);
+        memcpy(to + last, from + last, 4);
     } else if (bytes.size > 0) {
         memcpy(to, from, bytes.size);
     }
@@ -92,8 +100,16 @@ static inline bool cue_decode(cue_span_t *span, cue_record_t *record) {
 
 static inline uint64_t cue_hash_key(cue_bytes_t key) { return XXH3_64bits(key.data, key.size); }
 
+static inline uint32_t cue_differ_at(cue_bytes_t a, cue_bytes_t b, size_t at) {
+    return cue_load_u32((const uint8_t *)a.data + at) ^ cue_load_u32((const uint8_t *)b.data + at);
+}
+
 static inline bool cue_same_bytes(cue_bytes_t a, cue_bytes_t b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size) return false;
+    if (!cue_is_short(a.size)) return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+    size_t inset = cue_inset(a.size), last = a.size - 4;
+    return (cue_differ_at(a, b, 0) | cue_differ_at(a, b, inset) |
+            cue_differ_at(a, b, last - inset) | cue_differ_at(a, b, last)) == 0;
 }
 
 /* Eight bytes of a key from `skip` on, padded with zeros. Keys order as these do, but for ties. */

@@ -118,6 +118,21 @@ static int shortest(cue_task_t *task, cue_total_t *total, cue_bytes_t value) {
     return 0;
 }
 
+Test(shuffle, every_byte_of_a_short_key_is_copied_and_compared) {
+    const uint8_t original[] = "abcdefghijklmnopqrstuvwx";
+    for (size_t size = 0; size < sizeof original; size++) {
+        uint8_t copy[sizeof original] = {0};
+        cr_assert_eq(cue_put_bytes(copy, cue_bytes(original, size)), copy + size);
+        cr_assert(memcmp(copy, original, size) == 0 && copy[size] == 0);
+        cr_assert(cue_same_bytes(cue_bytes(copy, size), cue_bytes(original, size)));
+        for (size_t at = 0; at < size; at++) {
+            copy[at] ^= 1;
+            cr_assert_not(cue_same_bytes(cue_bytes(copy, size), cue_bytes(original, size)));
+            copy[at] ^= 1;
+        }
+    }
+}
+
 Test(shuffle, keys_that_an_order_cannot_tell_apart_are_still_combined_apart) {
     REGISTER(COMPARE, compare, by_length);
     REGISTER(COMBINE, combine, shortest);
