@@ -1,4 +1,5 @@
 /* Mixed jobs from 32 threads on a local cluster whose executors are killed every few seconds.
+ * One executor is spared, so that it has the time to show a leak.
  * Exits with 1 on a wrong result, a hang, or memory, descriptors or scratch space that grow.
  * usage: soak [SECONDS] */
 #include "timing.h"
@@ -26,8 +27,7 @@ static void expect(bool holds, const char *what) {
     _Exit(1);
 }
 
-/* ---- Jobs over the numbers below a count. Each passes every number through once, as a value ----
- */
+/* ---- Jobs, each of which passes the numbers below a count through once, as values ---- */
 
 static int scatter(cue_task_t *task, cue_record_t record) {
     cue_number_t room;
@@ -119,8 +119,23 @@ static pid_t find_executor(void) {
 /* ---- Samples ---- */
 
 typedef struct {
-    double driver_mb, descriptors, scratch_mb;
+    double mb, descriptors;
+} usage_t;
+
+typedef struct {
+    usage_t driver, spared;
+    double scratch_mb;
 } sample_t;
+
+static usage_t usage_of(pid_t pid) {
+    const usage_t usage = {status_mb(pid, "VmRSS:"), count_descriptors(pid)};
+    expect(usage.mb > 0, "the executor that was spared has died");
+    return usage;
+}
+
+static bool is_level(usage_t warm, usage_t last) {
+    return last.mb < 1.25 * warm.mb && last.descriptors < warm.descriptors + CLIENTS;
+}
 
 static double bytes_found;
 
@@ -130,16 +145,16 @@ static int add_size(const char *path, const struct stat *status, int kind) {
     return 0;
 }
 
-static sample_t take_sample(double seconds) {
+static sample_t take_sample(double seconds, pid_t spared) {
     pthread_rwlock_wrlock(&pause_lock);
-    const pid_t executor = find_executor(); /* which also lets the releases before it through */
+    find_executor(); /* A job lets the releases before it through. */
     bytes_found = 0;
     ftw(folder, add_size, 16);
-    sample_t sample = {status_mb(getpid(), "VmRSS:"), count_descriptors(), bytes_found / 1e6};
+    sample_t sample = {usage_of(getpid()), usage_of(spared), bytes_found / 1e6};
     printf("%5.0f s: %7" PRId64 " jobs, %4" PRId64 " kills; driver %.1f MB and %.0f descriptors, "
-           "an executor %.1f MB, scratch %.1f MB\n",
-           seconds, jobs_done, kills, sample.driver_mb, sample.descriptors,
-           status_mb(executor, "VmRSS:"), sample.scratch_mb);
+           "the spared executor %.1f MB and %.0f, scratch %.1f MB\n",
+           seconds, jobs_done, kills, sample.driver.mb, sample.driver.descriptors, sample.spared.mb,
+           sample.spared.descriptors, sample.scratch_mb);
     fflush(stdout);
     pthread_rwlock_unlock(&pause_lock);
     return sample;
@@ -148,20 +163,24 @@ static sample_t take_sample(double seconds) {
 static void run(double seconds) {
     const double start = now_seconds();
     sample_t samples[SAMPLES];
+    const pid_t spared = find_executor();
     double kill_at = 1;
     const int wanted = seconds < 60 ? 1 : SAMPLES; /* A short run has hardly warmed up. */
     for (int taken = 0; taken < wanted; usleep(20000)) {
         const double elapsed = now_seconds() - start;
         alarm(HANG_SECONDS);
-        if (elapsed >= seconds * (taken + 1) / wanted) samples[taken++] = take_sample(elapsed);
+        if (elapsed >= seconds * (taken + 1) / wanted)
+            samples[taken++] = take_sample(elapsed, spared);
         if (elapsed < kill_at) continue;
-        kills += kill(find_executor(), SIGKILL) == 0;
+        const pid_t victim = find_executor();
+        if (victim == spared) continue;
+        kills += kill(victim, SIGKILL) == 0;
         kill_at = elapsed + KILL_PERIOD_SECONDS;
     }
     if (wanted < SAMPLES) return;
     const sample_t *warm = &samples[SAMPLES / 3], *last = &samples[SAMPLES - 1];
-    expect(last->driver_mb < 1.25 * warm->driver_mb, "the driver's memory grows");
-    expect(last->descriptors < warm->descriptors + CLIENTS, "the driver's descriptors grow");
+    expect(is_level(warm->driver, last->driver), "the driver's memory or descriptors grow");
+    expect(is_level(warm->spared, last->spared), "an executor's memory or descriptors grow");
     expect(last->scratch_mb < warm->scratch_mb + 10, "scratch space grows");
 }
 

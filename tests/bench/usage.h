@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/types.h>
+#include <unistd.h>
 
 /* A line of /proc/PID/status that is given in kB, such as "VmRSS:"; 0 if the process is gone. */
 static inline double status_mb(pid_t pid, const char *name) {
@@ -18,9 +18,11 @@ static inline double status_mb(pid_t pid, const char *name) {
     return kib * 1024 / 1e6;
 }
 
-static inline int count_descriptors(void) {
-    DIR *folder = opendir("/proc/self/fd");
-    int count = -3; /* ., .. and the folder's own */
+static inline int count_descriptors(pid_t pid) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    DIR *folder = opendir(path);
+    int count = pid == getpid() ? -3 : -2; /* ., .. and the folder's own */
     while (folder != NULL && readdir(folder) != NULL) count++;
     if (folder != NULL) closedir(folder);
     return count;
