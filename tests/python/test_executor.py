@@ -128,6 +128,12 @@ def test_an_executor_can_share_a_context_in_a_pool(sc):
     assert (pool.result(), sc.range(3).count()) == ("mine", 3)
 
 
+def test_a_map_keeps_broadcasts_alive_though_its_input_runs_jobs(sc):
+    sums = (sc.broadcast(sc.parallelize([n, 1]).sum()) for n in range(3))
+    with Executor(context=sc) as executor:
+        assert list(executor.map(lambda shared: shared.value, sums)) == [1, 2, 3]
+
+
 def test_a_callback_that_exits_holds_up_no_later_call(tmp_path):
     with Executor(1) as executor:
         first = executor.submit(eventually, (tmp_path / "go").exists)

@@ -9,6 +9,7 @@ import os
 import random
 from collections import Counter, namedtuple
 from operator import add
+from pathlib import PurePath
 
 import known
 import numpy as np
@@ -63,6 +64,12 @@ def test_keys_that_python_calls_equal_meet_across_processes(start):
     assert grouped.collectAsMap() == {family[0]: 20 * len(family) for family in families}
     assert grouped.count() == len(families)
     assert grouped.lookup("word") == [40]
+
+
+def test_keys_that_remember_their_hash_meet_whichever_way_they_come(sc):
+    for make in PurePath, lambda text: frozenset([PurePath(text), (1.5, text)]), Record:
+        pairs = sc.range(100).map(str).keyBy(make)
+        assert pairs.partitionBy(4).join(pairs, 4).count() == 100
 
 
 def test_each_task_has_its_own_copy_of_a_closure(sc):
@@ -144,6 +151,11 @@ def test_stop_iteration_from_a_record_does_not_end_its_partition(sc):
 
         __iter__ = __bool__
 
+        def __reduce__(self):
+            return next, (iter(()),)
+
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        sc.range(3).map(lambda _: Sly()).repartition(2).count()
     for step in RDD.filter, RDD.flatMap:
         with pytest.raises(RuntimeError, match="StopIteration"):
             step(sc.range(3), lambda _: Sly()).count()

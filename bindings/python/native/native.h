@@ -99,9 +99,9 @@ bool cue_py_check_running(const cue_py_engine_t *self);
 PyObject *cue_py_default_settings(PyObject *module, PyObject *path);
 /* Takes the dataset over; for NULL it raises the engine's error. */
 PyObject *cue_py_dataset_new(cue_py_engine_t *owner, cue_dataset_t *dataset);
-PyObject *cue_py_parallelize(cue_py_engine_t *self, PyObject *partitions);
+PyObject *cue_py_parallelize(cue_py_engine_t *self, PyObject *arguments);
 PyObject *cue_py_compute(cue_py_engine_t *self, PyObject *arguments);
-PyObject *cue_py_union(cue_py_engine_t *self, PyObject *parents);
+PyObject *cue_py_union(cue_py_engine_t *self, PyObject *arguments);
 PyObject *cue_py_job_start(cue_py_dataset_t *self, PyObject *arguments, PyObject *keywords);
 
 /* ---- task.c ---- */

@@ -136,11 +136,12 @@ def capture(value: object) -> None:
 
 @contextmanager
 def capturing() -> Iterator[list[object]]:
-    _captured.values = []
+    """One may be inside another: what makes the arguments of a map may run jobs itself."""
+    outer, _captured.values = _captured.values, []
     try:
         yield _captured.values
     finally:
-        _captured.values = None
+        _captured.values = outer
 
 
 def ship(program: Any) -> tuple[bytes, list[object]]:

@@ -92,9 +92,12 @@ def decode(block: Block) -> Any:
     data, buffers = (block[-1], block[:-1]) if isinstance(block, list) else (block, None)
     if data[0] != PICKLE_START:
         return marshal.loads(data)
-    if data[-1] == BY_VALUE_MARK[0]:
-        return _HomecomingUnpickler(io.BytesIO(data), buffers=buffers).load()
-    return pickle.loads(data, buffers=buffers)
+    try:
+        if data[-1] == BY_VALUE_MARK[0]:
+            return _HomecomingUnpickler(io.BytesIO(data), buffers=buffers).load()
+        return pickle.loads(data, buffers=buffers)
+    except StopIteration as error:  # It would pass for the end of the blocks.
+        raise RuntimeError("unpickling raised StopIteration") from error
 
 
 def framed(value: Any) -> bytes:
