@@ -112,8 +112,7 @@ int cue_job_stream(cue_job_t *job, cue_order_t order) {
 int cue_job_save_to(cue_job_t *job, const char *folder) {
     if (check_new(job) != 0) return cue_error_code();
     if (folder == NULL || folder[0] == '\0') return cue_refuse("the output folder needs a name");
-    if (cue_is_url(folder))
-        return cue_refuse("cannot save to %s: an output folder is a path, and not a URL", folder);
+    if (cue_check_path(folder, "the output folder", cue_last_error()) != 0) return cue_error_code();
     const char *copy = keep_text(job, folder);
     if (copy == NULL) return cue_no_memory();
     job->order.sink = CUE_SINK_FILES;

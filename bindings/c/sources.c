@@ -59,8 +59,7 @@ static int check_paths(const char *const *paths, size_t count) {
     if (paths == NULL || count == 0) return cue_refuse("there is no path to read text from");
     for (size_t i = 0; i < count; i++) {
         if (paths[i] == NULL) return cue_refuse("path %zu to read text from is NULL", i);
-        if (cue_is_url(paths[i]))
-            return cue_refuse("cannot read %s: an input is a path, and not a URL", paths[i]);
+        if (cue_check_path(paths[i], "the input", cue_last_error()) != 0) return cue_error_code();
     }
     return 0;
 }

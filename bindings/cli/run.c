@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include "data/paths.h"
+#include "config/location.h"
 #include "disk.h"
 #include "interrupts.h"
 #include "jobfile/jobfile.h"
@@ -83,6 +83,7 @@ static int find_folders(options_t *self, cue_error_t *error) {
     if (self->state == NULL)
         return cue_path_format(&self->state_folder, error, "%s/.stagecue/%s", self->folder.text,
                                name);
+    if (cue_check_path(self->state, "--state", error) != 0) return error->code;
     if (realpath(".", here.text) == NULL) return cue_disk_refused(error, "find", self->state);
     return cue_path_resolve(&parent, here.text, self->state, error) != 0
                ? error->code

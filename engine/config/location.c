@@ -4,10 +4,20 @@
 #include <libxml/uri.h>
 #include <string.h>
 
-bool cue_is_url(const char *location) {
+static bool is_url(const char *location) {
     cue_span_t rest = cue_span_of(location);
     const cue_span_t scheme = cue_span_take_until(&rest, ":/");
     return cue_span_take(&rest, cue_span_spells(scheme, cue_span_of("file")) ? ":" : "://");
+}
+
+int cue_check_path(const char *path, const char *what, cue_error_t *error) {
+    if (is_url(path))
+        return cue_error_set(error, CUE_EUSAGE, "%s is '%.200s', but must be a path and not a URL",
+                             what, path);
+    if (strcmp(path, "~") != 0 && strncmp(path, "~/", 2) != 0) return 0;
+    return cue_error_set(error, CUE_EUSAGE,
+                         "%s is '%.200s', but ~ is not expanded there; write the path in full",
+                         what, path);
 }
 
 /* Not xmlParseURI, which refuses the raw spaces and letters beyond ASCII that people type. */
@@ -20,7 +30,10 @@ static const char *escaped_path(const char *url) {
 }
 
 int cue_local_path(cue_path_t *path, const char *location, const char *what, cue_error_t *error) {
-    if (!cue_is_url(location)) return cue_path_format(path, error, "%s", location);
+    if (!is_url(location))
+        return cue_check_path(location, what, error) != 0
+                   ? error->code
+                   : cue_path_format(path, error, "%s", location);
     const char *escaped = escaped_path(location);
     if (escaped == NULL)
         return cue_error_set(error, CUE_EUSAGE,

@@ -3,8 +3,8 @@
 
 #include "data/paths.h"
 
-/* Whether it begins with file: or SCHEME://. */
-bool cue_is_url(const char *location);
-/* A path as it is, or that of a file: URL with its %XX decoded. Refuses another scheme or host.
- * `what` names the location in that message. */
+/* Refuses a URL, and a ~ that no shell has expanded. Taken as written, they would make a folder
+ * called s3: or ~, which is perilous to remove. `what` names the path in the message. */
+int cue_check_path(const char *path, const char *what, cue_error_t *error);
+/* Gives such a path as it is, or that of a file: URL of this host with its %XX decoded. */
 int cue_local_path(cue_path_t *path, const char *location, const char *what, cue_error_t *error);

@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "config/hardware.h"
+#include "config/location.h"
 #include "config/managed.h"
 #include "config/master.h"
 #include "config/pools.h"
@@ -115,6 +116,18 @@ static int check_heartbeat(resolver_t *self) {
                          shown(self, "spark.network.timeout"));
 }
 
+/* These are made where they are missing, so a slip in one would pass unseen. */
+static int check_folders(resolver_t *self) {
+    const cue_property_t folders[] = {
+        {"spark.local.dir", self->settings->local_dir},
+        {"stagecue.slurm.logFolder", self->settings->slurm_log_folder}};
+    for (size_t i = 0; i < CUE_LENGTH(folders); i++)
+        if (folders[i].value != NULL &&
+            cue_check_path(folders[i].value, folders[i].key, self->error) != 0)
+            return self->error->code;
+    return 0;
+}
+
 static int take_master(resolver_t *self) {
     cue_settings_t *settings = self->settings;
     int asked_failures = settings->max_failures;
@@ -224,8 +237,8 @@ static int take_faults(resolver_t *self) {
 
 static void resolve(void *context) {
     static int (*const STEPS[])(resolver_t *) = {
-        take_given,  check_keys,     assign_fields, check_exclusion, check_heartbeat, take_master,
-        check_cores, take_resources, take_topology, take_pools,      take_faults};
+        take_given,  check_keys,  assign_fields,  check_exclusion, check_heartbeat, check_folders,
+        take_master, check_cores, take_resources, take_topology,   take_pools,      take_faults};
     resolver_t *self = context;
     for (size_t i = 0; i < CUE_LENGTH(STEPS) && self->code == 0; i++) self->code = STEPS[i](self);
     cue_map_free(&self->references.given);

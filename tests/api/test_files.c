@@ -103,7 +103,8 @@ Test(files, saved_records_are_lines_in_part_files) {
     FAILS(cue_save(cue_range(engine, 0, 1, 1), "deep/out"), CUE_EUSAGE, "exists");
     FAILS(cue_save(cue_range(engine, 0, 1, 1), "s3://bucket/out"), CUE_EUSAGE, "not a URL");
     FAILS(cue_save(cue_range(engine, 0, 1, 1), "file:/out"), CUE_EUSAGE, "not a URL");
-    FAILS(cue_save(lines_of("s3://bucket/in", 0), "out"), CUE_EUSAGE, "an input is a path");
+    FAILS(cue_save(lines_of("s3://bucket/in", 0), "out"), CUE_EUSAGE, "not a URL");
+    FAILS(cue_save(cue_range(engine, 0, 1, 1), "~/out"), CUE_EUSAGE, "~ is not expanded");
     cr_assert_str_eq(text_keys(cue_collect(lines_of("deep/out", 0))), "a\t1|b");
 }
 

@@ -35,12 +35,12 @@ REFUSED = [
     (STAGE + "    foreach:\n    - a\n    - [b]\n", 6, "an item of foreach"),
     (STAGE + f"    foreach: [{'x' * 100001}]\n", 4, "limit of 100000 bytes"),
     (STAGE + "    foreach: {glob: []}\n", 4, "a list of one or more"),
-    (STAGE + "    foreach: {glob: [a, ~/b]}\n", 4, "~ is not expanded in 'glob'"),
-    (STAGE + "    input: ~/in\n", 4, "~ is not expanded in 'input'"),
-    (STAGE + "    output: ~\n", 4, "~ is not expanded in 'output'"),
+    (STAGE + "    foreach: {glob: [a, ~/b]}\n", 4, "glob is '~/b', but ~ is not expanded"),
+    (STAGE + "    input: ~/in\n", 4, "input is '~/in', but ~ is not expanded"),
+    (STAGE + "    output: ~\n", 4, "output is '~', but ~ is not expanded"),
     (STAGE + "    output: out/$ITEM\n", 4, "no variable is expanded in 'output'"),
-    (STAGE + "    output: s3://bucket/out\n", 4, "'s3://bucket/out' is a URL"),
-    (STAGE + "    output: file:/out\n", 4, "'file:/out' is a URL"),
+    (STAGE + "    output: s3://bucket/out\n", 4, "'s3://bucket/out', but must be a path"),
+    (STAGE + "    output: file:/out\n", 4, "'file:/out', but must be a path"),
     ("stages:\n  a:\n    run:\n      touch ran\n      ls\n", 3, "put | after the colon"),
     (STAGE + "    input: *.log\n", 4, "quotes"),
     (STAGE + "    foreach: [a]\n    input: b\n", 5, "one of foreach, input and from"),
@@ -72,6 +72,19 @@ class JobFiles(Desk):
     def test_a_command_may_be_wrapped_or_stand_below_its_key(self):
         self.write("job.yaml", "stages:\n a:\n  run: echo 1\n   2\n b:\n  run:\n   echo 3\n")
         self.assertEqual(self.go().stdout, "1 2\n3\n")
+
+    def test_no_folder_is_named_after_a_tilde_or_a_scheme(self):
+        self.job(work={"run": "true"})
+        logging = "--conf=spark.eventLog.enabled=true", "--conf=spark.eventLog.dir=logs"
+        for flag, advice in [
+            ("--state=~/state", "--state is '~/state', but ~ is not expanded"),
+            ("--conf=spark.local.dir=~/a,/b", "spark.local.dir is '~/a,/b', but ~ is not"),
+            ("--conf=spark.local.dir=file:///a", "must be a path and not a URL"),
+            ("--conf=stagecue.slurm.logFolder=~", "~ is not expanded"),
+            ("--conf=spark.eventLog.dir=~", "~ is not expanded"),
+        ]:
+            self.assertIn(advice, self.go(*logging, flag, status=2).stderr)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["job.yaml"])
 
     def test_a_mistake_is_refused_with_its_line_before_anything_runs(self):
         for text, line, advice in REFUSED:

@@ -20,12 +20,9 @@ static bool set_feed(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *s
                       "without reading it, use 'after'");
 }
 
-/* Taken as written, these would make a folder called s3: or ~, which is perilous to remove. */
 static bool check_path(cue_parsing_t *self, const cue_yaml_t *node, const char *path) {
-    if (cue_is_url(path))
-        return CUE_REFUSE(self, node, "'%s' takes paths, and '%.80s' is a URL", self->key, path);
-    return (strcmp(path, "~") != 0 && strncmp(path, "~/", 2) != 0) ||
-           CUE_REFUSE(self, node, "~ is not expanded in '%s'; write the path in full", self->key);
+    cue_error_t why;
+    return cue_check_path(path, self->key, &why) == 0 || CUE_REFUSE(self, node, "%s", why.message);
 }
 
 static bool read_paths(cue_parsing_t *self, const cue_yaml_t *node, const char *form,
