@@ -109,6 +109,7 @@ class Resume(Desk):
             (whole + bytes(100), []),
             (whole[:30], everything),
             (whole[:5], everything),
+            (bytes(len(whole)), everything),
             (b"", everything),
         ]:
             self.write(JOURNAL, journal)

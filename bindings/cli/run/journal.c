@@ -88,6 +88,8 @@ static int read_records(cue_journal_t *self, FILE *file, cue_error_t *error) {
 static int read_whole(cue_journal_t *self, FILE *file, cue_error_t *error) {
     char title[sizeof TITLE - 1];
     self->size = fread(title, 1, sizeof title, file);
+    /* A power cut leaves zeros in place of what had not reached the disk. */
+    if (self->size > 0 && title[0] == '\0') return self->size = 0, 0;
     if (memcmp(title, TITLE, self->size) == 0) return read_records(self, file, error);
     return cue_error_set(error, CUE_EINPUT,
                          "%s is no journal of this version of stagecue; run without --resume to "
