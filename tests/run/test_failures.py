@@ -44,6 +44,8 @@ class Failures(Desk):
         self.assertIn("in attempt 2", self.go(status=1).stderr)
         self.job(flaky={"run": flaky})
         self.go(master="local[1,3]")
+        self.environment["MASTER"] = "local[1,3]"
+        self.go(master="${env:MASTER}")
 
     def test_keep_going_finishes_what_does_not_depend_on_the_failure(self):
         self.job(

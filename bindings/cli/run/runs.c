@@ -2,14 +2,14 @@
 #include "run/state.h"
 
 #include "command/command.h"
-#include "config/values.h"
+#include "engine.h"
 #include "live/clock.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { DEFAULT_KILL_GRACE_US = 2 * 1000 * 1000, MOST_FAILURES_TOLD = 20 };
+enum { MOST_FAILURES_TOLD = 20 };
 
 static void note_failure(cue_leg_t *leg, const cue_stage_t *stage, cue_headcount_t *count,
                          const cue_notice_t *notice) {
@@ -89,31 +89,26 @@ static void listen_to(void *context, const cue_notice_t *notice) {
 }
 
 static int read_settings(cue_runs_t *self, const cue_conf_t *conf, cue_error_t *error) {
-    const char *master = cue_conf_get(conf, "spark.master");
-    const char *grace = cue_conf_get(conf, "stagecue.task.killGrace");
-    if (master != NULL && strncmp(master, "sim[", 4) == 0)
+    const cue_settings_t *settings = &self->engine->settings;
+    if (settings->master.kind == CUE_MASTER_SIM)
         return cue_error_set(error, CUE_EUSAGE, "commands cannot run on the simulated master %s",
-                             master);
-    const bool is_local_with_attempts =
-        master != NULL && strncmp(master, "local[", 6) == 0 && strchr(master, ',') != NULL;
-    self->asks_for_retries =
-        is_local_with_attempts || cue_conf_get(conf, "spark.task.maxFailures") != NULL;
-    int64_t grace_us;
-    if (grace == NULL || !cue_parse_time(cue_span_of(grace), "ms", &grace_us))
-        grace_us = DEFAULT_KILL_GRACE_US;
+                             settings->master_url);
+    self->asks_for_retries = settings->master.kind == CUE_MASTER_LOCAL
+                                 ? settings->max_failures > 1
+                                 : cue_conf_get(conf, "spark.task.maxFailures") != NULL;
     /* The other half is for the task to end in, before its executor gives up on it. */
-    self->grace_ms = grace_us / 2000;
+    self->grace_ms = (int64_t)(settings->kill_grace_us / 2000);
     return 0;
 }
 
 static int start(cue_runs_t *self, cue_conf_t *conf, cue_error_t *error) {
-    if (read_settings(self, conf, error) != 0 || cue_commands_register(conf, error) != 0)
-        return error->code;
+    if (cue_commands_register(conf, error) != 0) return error->code;
     if ((self->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
         return cue_error_set(error, CUE_ESYSTEM, "cannot start: %s", strerror(errno));
     cue_conf_listen(conf, CUE_DETAIL_TASKS, listen_to, self);
     self->engine = cue_engine_start(conf);
-    return self->engine != NULL ? 0 : cue_error_set(error, cue_error_code(), "%s", cue_error());
+    if (self->engine == NULL) return cue_error_set(error, cue_error_code(), "%s", cue_error());
+    return read_settings(self, conf, error);
 }
 
 cue_runs_t *cue_runs_open(cue_conf_t *conf, bool is_loud, cue_error_t *error) {
