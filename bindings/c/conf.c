@@ -134,8 +134,8 @@ static int take_master(cue_conf_t *conf, const char *url) {
 
 static int take_pair(cue_conf_t *conf, const char *pair) {
     const char *equals = strchr(pair, '=');
-    if (equals == NULL || equals == pair)
-        return cue_refuse("--conf takes KEY=VALUE, not '%s'", pair);
+    if (equals == NULL || equals == pair || pair + strcspn(pair, " \t") < equals)
+        return cue_refuse("--conf takes KEY=VALUE with no space in the key, not '%s'", pair);
     char *key = strndup(pair, (size_t)(equals - pair));
     int code = key != NULL ? put(conf, CONF_FLAG, key, equals + 1) : cue_no_memory();
     free(key);

@@ -9,9 +9,10 @@ static void say(const char *sentence) { fprintf(stderr, "stagecue: %s\n", senten
 static int host(int argc, char **argv, cue_conf_t *conf, cue_heap_t *heap) {
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
-    if (argc != 2) return cue_cli_misused("the name of one actor is needed");
-    cue_address_t address = cue_office_named(argv[1]);
-    if (address == CUE_CALLER) return cue_cli_misused("'%s' is no actor", argv[1]);
+    if (cue_cli_refuse_options(argc, argv) != CUE_EXIT_OK) return CUE_EXIT_USAGE;
+    if (argc - optind != 1) return cue_cli_misused("the name of one actor is needed");
+    cue_address_t address = cue_office_named(argv[optind]);
+    if (address == CUE_CALLER) return cue_cli_misused("'%s' is no actor", argv[optind]);
 
     cue_settings_t settings;
     cue_error_t error;

@@ -1,7 +1,7 @@
 #include "commands.h"
 
 #include "command/command.h"
-#include "config/text.h"
+#include "shown.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -47,35 +47,6 @@ int cue_cli_misused(const char *format, ...) {
     return CUE_EXIT_USAGE;
 }
 
-static bool is_near(const char *typed, const char *name) {
-    return cue_spelling_distance(typed, name) <= CUE_MIN(strlen(name) / 3, 2);
-}
-
-int cue_cli_next_option(int argc, char **argv, const char *letters, const struct option *options) {
-    int index = -1;
-    const int option = getopt_long(argc, argv, letters, options, &index);
-    if (index < 0) return option;
-    const bool took_next = optarg == argv[optind - 1];
-    const char *typed = argv[optind - 1 - took_next] + strlen("--");
-    const bool is_whole = strcspn(typed, "=") == strlen(options[index].name);
-    if (is_whole && !(took_next && strncmp(optarg, "--", 2) == 0)) return option;
-    optind -= took_next;
-    optopt = 0;
-    return is_whole ? ':' : '?';
-}
-
-int cue_cli_bad_option(int option, char **argv, const struct option *options) {
-    const char *typed = argv[optind - 1];
-    if (option == ':') return cue_cli_misused("%s needs a value", typed);
-    if (strncmp(typed, "--", 2) != 0) return cue_cli_misused("-%c is no option", optopt);
-    if (optopt != 0 && strchr(typed, '=') != NULL)
-        return cue_cli_misused("%.*s takes no value", (int)strcspn(typed, "="), typed);
-    for (; options->name != NULL; options++)
-        if (is_near(typed + 2, options->name) || strstr(options->name, typed + 2) != NULL)
-            return cue_cli_misused("%s is no option; did you mean --%s?", typed, options->name);
-    return cue_cli_misused("%s is no option", typed);
-}
-
 int cue_cli_exit_status(cue_code_t code) {
     if (code == CUE_OK) return CUE_EXIT_OK;
     return code == CUE_EUSAGE || code == CUE_EINPUT ? CUE_EXIT_USAGE : CUE_EXIT_FAILED;
@@ -84,6 +55,13 @@ int cue_cli_exit_status(cue_code_t code) {
 int cue_cli_failed(cue_code_t code, const char *sentence) {
     fprintf(stderr, "stagecue: %s\n", sentence);
     return code == CUE_OK ? CUE_EXIT_FAILED : cue_cli_exit_status(code);
+}
+
+void cue_cli_warn(void *context, const char *sentence) {
+    (void)context;
+    cue_error_t shown;
+    cue_show(shown.message, sizeof shown.message, cue_bytes(sentence, strlen(sentence)), false);
+    fprintf(stderr, "stagecue: warning: %s\n", shown.message);
 }
 
 static const command_t *find_command(const char *name) {
@@ -101,7 +79,7 @@ static bool asks_for_help(int argc, char **argv) {
 
 static int refuse_command(const char *typed) {
     for (const command_t *command = COMMANDS; command->name != NULL; command++)
-        if (is_near(typed, command->name))
+        if (cue_cli_is_near(typed, command->name))
             return cue_cli_misused("'%s' is no command; did you mean '%s'?", typed, command->name);
     return cue_cli_misused("'%s' is no command", typed);
 }

@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void print_warning(void *context, const char *sentence) {
-    (void)context;
-    fprintf(stderr, "stagecue: warning: %s\n", sentence);
-}
-
 /* Pools of one name stay in the file's order, where the last counts. */
 static int by_name(const void *a, const void *b) {
     const cue_pool_spec_t *first = *(const cue_pool_spec_t *const *)a;
@@ -29,7 +24,7 @@ static void print_pool(const cue_pool_spec_t *pool) {
 
 static int print_pools(const char *path, cue_heap_t *heap, cue_error_t *error) {
     cue_surroundings_t world = cue_live_surroundings();
-    world.warn = print_warning;
+    world.warn = cue_cli_warn;
     cue_pool_spec_list_t pools;
     if (cue_pools_load(path, &world, heap, &pools, error) != 0) return error->code;
 
@@ -42,10 +37,11 @@ static int print_pools(const char *path, cue_heap_t *heap, cue_error_t *error) {
 }
 
 int cue_cli_pools(int argc, char **argv) {
-    if (argc != 2) return cue_cli_misused("one pools file is needed");
+    if (cue_cli_refuse_options(argc, argv) != CUE_EXIT_OK) return CUE_EXIT_USAGE;
+    if (argc - optind != 1) return cue_cli_misused("one pools file is needed");
     cue_heap_t heap = {0};
     cue_error_t error;
-    int code = print_pools(argv[1], &heap, &error);
+    int code = print_pools(argv[optind], &heap, &error);
     cue_heap_clear(&heap);
     return code == 0 ? CUE_EXIT_OK : cue_cli_failed(error.code, error.message);
 }

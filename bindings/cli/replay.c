@@ -140,15 +140,15 @@ static int parse(replay_t *self, int argc, char **argv) {
                                             {"gap", required_argument, NULL, 'g'},
                                             {"tsv", no_argument, NULL, 't'},
                                             {0}};
-    for (int option; (option = getopt_long(argc, argv, ":", OPTIONS, NULL)) != -1;) {
+    for (int option; (option = cue_cli_next_option(argc, argv, ":", OPTIONS)) != -1;) {
         if (option == '?' || option == ':') return cue_cli_bad_option(option, argv, OPTIONS);
         if (option == 's' && !take_slots(self, optarg))
             return cue_cli_misused(
                 "--slots takes up to %d numbers from 1 to %d, with commas between", MOST_SWEEPS,
                 MOST_SLOTS);
         if (option == 'g' &&
-            (!cue_parse_time(cue_span_of(optarg), "ms", &self->gap_us) || self->gap_us < 0))
-            return cue_cli_misused("--gap takes a time, such as 250ms or 5s");
+            (!cue_parse_time(cue_span_of(optarg), NULL, &self->gap_us) || self->gap_us < 0))
+            return cue_cli_misused("--gap takes a time with its unit, such as 250ms or 5s");
         if (option == 'o') self->out = optarg;
         if (option == 't') self->as_tsv = true;
     }

@@ -45,14 +45,10 @@ int cue_cli_ui(int argc, char **argv) {
     cue_conf_set(conf, "spark.scheduler.mode", "FAIR");
     cue_history_t history = {0};
     cue_error_t error;
-    int status = CUE_EXIT_OK;
-    static const struct option NO_OPTIONS[] = {{0}};
-    int option = getopt_long(argc, argv, ":", NO_OPTIONS, NULL);
-    if (option != -1)
-        status = cue_cli_bad_option(option, argv, NO_OPTIONS);
-    else if (argc - optind != 1)
+    int status = cue_cli_refuse_options(argc, argv);
+    if (status == CUE_EXIT_OK && argc - optind != 1)
         status = cue_cli_misused("one event log is needed");
-    else if (show(argv[optind], conf, &history, &error) != 0)
+    if (status == CUE_EXIT_OK && show(argv[optind], conf, &history, &error) != 0)
         status = cue_cli_failed(error.code, error.message);
     cue_heap_clear(&history.heap);
     cue_conf_destroy(&conf);

@@ -74,11 +74,10 @@ static bool assign_decimal(const cue_setting_t *setting, cue_span_t text, double
 
 static bool assign_time(const cue_setting_t *setting, cue_span_t text, uint64_t *field) {
     int64_t time_us, unit_us = cue_time_unit_us(cue_span_of(setting->unit));
-    if (!cue_parse_time(text, setting->unit, &time_us)) return false;
-    if (time_us != 0 && cue_setting_is_ours(setting->key) && cue_parse_integer(text, &(int64_t){0}))
-        return false;
+    const bool is_ours = cue_setting_is_ours(setting->key);
+    if (!cue_parse_time(text, is_ours ? NULL : setting->unit, &time_us)) return false;
     /* Spark keeps a time as a whole number of its unit. */
-    if (!cue_setting_is_ours(setting->key)) time_us -= time_us % unit_us;
+    if (!is_ours) time_us -= time_us % unit_us;
     *field = (uint64_t)CUE_MAX(time_us, 0);
     return (double)time_us >= (double)setting->least * (double)unit_us;
 }

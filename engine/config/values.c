@@ -95,6 +95,7 @@ static bool split_quantity(cue_span_t text, const char *unit, int64_t *number, c
 bool cue_parse_time(cue_span_t text, const char *unit, int64_t *time_us) {
     int64_t number;
     cue_span_t suffix;
+    if (unit == NULL) unit = cue_parse_integer(text, &number) && number == 0 ? "us" : "";
     if (!split_quantity(text, unit, &number, &suffix)) return false;
     int64_t unit_us = cue_time_unit_us(suffix);
     if (unit_us == 0) return false;

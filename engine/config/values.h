@@ -14,7 +14,7 @@ bool cue_parse_decimal(cue_span_t text, double *number);
 /* `choices` is words with spaces between them. */
 bool cue_parse_choice(cue_span_t text, const char *choices, int *place);
 
-/* `unit` is the suffix that a bare number stands for. */
+/* `unit` is the suffix that a bare number stands for. With NULL, the only bare time is 0. */
 bool cue_parse_time(cue_span_t text, const char *unit, int64_t *time_us);
 bool cue_parse_size(cue_span_t text, const char *unit, int64_t *bytes);
 

@@ -47,6 +47,7 @@ Test(conf, the_defaults_file_is_read_unless_a_flag_names_another) {
 Test(conf, bad_flags_and_files_are_named) {
     FAILS(parse((char *[]){"x", "--master", NULL}), CUE_EUSAGE, "--master must be followed by URL");
     FAILS(parse((char *[]){"x", "--conf", "novalue", NULL}), CUE_EUSAGE, "'novalue'");
+    FAILS(parse((char *[]){"x", "--conf", "spark.a = 1", NULL}), CUE_EUSAGE, "no space in the key");
     FAILS(cue_conf_load(conf, "absent.conf"), CUE_EINPUT, "'absent.conf': No such file");
     FAILS(cue_conf_load(conf, "/dev/zero"), CUE_EINPUT, "larger than the limit");
 }

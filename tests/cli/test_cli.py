@@ -33,11 +33,18 @@ class Commands(unittest.TestCase):
             (["run", "job.yaml", "--over"], "--over is no option; did you mean --overwrite?"),
             (["run", "job.yaml", "--po", "a"], "--po is no option"),
             (["run", "job.yaml", "--pool", "--resume"], "--pool needs a value"),
+            (["replay", "log", "--out", "--tsv"], "--out needs a value"),
+            (["pools", "--json"], "--json is no option"),
+            (["actor", "dag", "--quiet"], "--quiet is no option"),
             (["simulate", "--run=2"], "--run=2 is no option"),
         ]:
             run = stagecue(*arguments)
             self.assertEqual(run.returncode, 2)
             self.assertIn(complaint, run.stderr)
+
+    def test_a_warning_is_one_line_whatever_it_quotes(self):
+        run = stagecue("pools", "/dev/stdin", stdin='<a><pool name="x&#10;&#155; "/></a>')
+        self.assertRegex(run.stderr, r"^[^\n]*'x\\n\\xc2\\x9b '[^\n]*\n$")
 
     def test_bad_usage_exits_2_with_the_usage_on_stderr(self):
         for arguments in [], ["pool"], ["pools"], ["pools", "a", "b"]:

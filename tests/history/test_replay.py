@@ -218,6 +218,8 @@ class Replay(InFolder):
             ["--slots=0"],
             ["--slots=4,"],
             ["--gap=soon"],
+            ["--gap=5"],
+            ["--slot=5"],
             ["--slots=1,2", "--out", self.folder / "out"],
             ["--out", log],
             ["--conf", "spark.scheduler.mode=LIFO"],

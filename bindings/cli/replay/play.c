@@ -1,8 +1,8 @@
 /* Plays a script: we are the caller of a simulated engine, and tell its slots what each task does.
  * Step N is the dataset 2N + 1, and the shuffle 2N + 2 through which its children read it. */
-#include "recording.h"
 #include "replay.h"
 
+#include "commands.h"
 #include "history/log_file.h"
 #include "history/spark.h"
 #include "sim/agenda.h"
@@ -203,7 +203,7 @@ static void notify(void *context, const cue_ev_notice_t *heard) {
     } else if (notice.kind == CUE_TASK_STARTED || notice.kind == CUE_TASK_ENDED) {
         note_task(self, &notice);
     } else if (notice.kind == CUE_WARNING && self->warnings++ < MOST_WARNINGS) {
-        cue_recording_warn(NULL, notice.message);
+        cue_cli_warn(NULL, notice.message);
     }
     record(self, &notice);
 }

@@ -1,5 +1,6 @@
 #include "recording.h"
 
+#include "commands.h"
 #include "config/location.h"
 #include "config/pools.h"
 #include "history/spark.h"
@@ -7,25 +8,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-void cue_print_plainly(FILE *out, const char *text, int width) {
-    int printed = 0;
-    for (const char *at = text != NULL ? text : ""; *at != '\0'; at++) {
-        unsigned char byte = (unsigned char)*at;
-        bool begins_character = (byte & 0xc0) != 0x80;
-        if (begins_character && width > 0 && printed == width) break;
-        printed += begins_character;
-        fputc(byte < ' ' || byte == 0x7f ? ' ' : byte, out);
-    }
-    fprintf(out, "%*s", CUE_MAX(width - printed, 0), "");
-}
-
-void cue_recording_warn(void *context, const char *sentence) {
-    (void)context;
-    fputs("stagecue: warning: ", stderr);
-    cue_print_plainly(stderr, sentence, 0);
-    fputc('\n', stderr);
-}
 
 cue_conf_t *cue_recording_conf(int *argc, char **argv) {
     unsetenv("SPARK_CONF_DIR");
@@ -69,7 +51,7 @@ static void search(void *context) {
     if (self->file == NULL && self->pools->count > 0) return;
     if (self->file == NULL) self->file = find_pools_file(self->log, self->history);
     cue_surroundings_t world = cue_live_surroundings();
-    world.warn = cue_recording_warn;
+    world.warn = cue_cli_warn;
     if (self->file == NULL)
         cue_warn(&world,
                  "the log does not define its pools, so each is taken to have weight 1; "

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "history/history.h"
-#include <stdio.h>
 
 #define CUE_POOLS_KEY "spark.scheduler.allocation.file"
 
@@ -15,8 +14,3 @@ cue_conf_t *cue_recording_conf(int *argc, char **argv);
  * of these it warns, and gives an empty list. */
 int cue_recording_pools(const char *log, cue_history_t *history, const cue_conf_t *conf,
                         cue_pool_spec_list_t *pools, cue_error_t *error);
-
-/* A cue_surroundings_t's warn. */
-void cue_recording_warn(void *context, const char *sentence);
-/* Text from a log, with its control characters as spaces, cut or padded to a width unless 0. */
-void cue_print_plainly(FILE *out, const char *text, int width);

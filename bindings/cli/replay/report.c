@@ -1,4 +1,3 @@
-#include "recording.h"
 #include "replay.h"
 
 #include <inttypes.h>
@@ -7,6 +6,19 @@
 enum { POOL_WIDTH = 14, NAME_WIDTH = 40, MOST_PATH_ROWS = 12 };
 
 typedef cue_replay_report_t report_t;
+
+/* Text from a log, with its control characters as spaces, cut or padded to a width unless 0. */
+static void print_plainly(const char *text, int width) {
+    int printed = 0;
+    for (const char *at = text != NULL ? text : ""; *at != '\0'; at++) {
+        unsigned char byte = (unsigned char)*at;
+        bool begins_character = (byte & 0xc0) != 0x80;
+        if (begins_character && width > 0 && printed == width) break;
+        printed += begins_character;
+        putchar(byte < ' ' || byte == 0x7f ? ' ' : byte);
+    }
+    printf("%*s", CUE_MAX(width - printed, 0), "");
+}
 
 static double seconds(uint64_t duration_us) { return (double)duration_us / 1e6; }
 static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
@@ -54,9 +66,9 @@ void cue_replay_print_tsv(const report_t *self) {
                    1000 * seconds(cue_length_us(is)), 1000 * seconds(is.start_us),
                    1000 * seconds(cue_length_us(was)), 1000 * seconds(was.start_us), each->slots,
                    each->jobs[i].failure != NULL ? "failed" : recorded_state(job));
-            cue_print_plainly(stdout, job->pool, 0);
+            print_plainly(job->pool, 0);
             putchar('\t');
-            cue_print_plainly(stdout, job->name, 0);
+            print_plainly(job->name, 0);
             putchar('\n');
         }
     }
@@ -65,7 +77,7 @@ void cue_replay_print_tsv(const report_t *self) {
 /* ---- Jobs ---- */
 
 static void print_name(const char *name) {
-    cue_print_plainly(stdout, name, strlen(name) > NAME_WIDTH ? NAME_WIDTH : 0);
+    print_plainly(name, strlen(name) > NAME_WIDTH ? NAME_WIDTH : 0);
 }
 
 static void print_change(cue_period_t recorded, cue_period_t predicted) {
@@ -79,7 +91,7 @@ static void print_job(const report_t *self, size_t index) {
     const cue_past_job_t *job = self->script->arrivals[index].job;
     cue_period_t recorded = recorded_period(self->script->history, job->period);
     printf("%6" PRIu64 "  ", job->id);
-    cue_print_plainly(stdout, job->pool, POOL_WIDTH);
+    print_plainly(job->pool, POOL_WIDTH);
     printf(" %10.3f s", seconds(cue_length_us(recorded)));
     for (size_t i = 0; i < self->count; i++) {
         const cue_played_job_t *played = &self->predictions[i].jobs[index];
@@ -217,7 +229,7 @@ static void print_first_failure(const report_t *self, const cue_prediction_t *pr
         if (prediction->jobs[i].failure == NULL) continue;
         printf("\nOn %u slot%s, job %" PRIu64 " is the first to fail: ", prediction->slots,
                plural(prediction->slots), self->script->arrivals[i].job->id);
-        cue_print_plainly(stdout, prediction->jobs[i].failure, 0);
+        print_plainly(prediction->jobs[i].failure, 0);
         putchar('\n');
         return;
     }

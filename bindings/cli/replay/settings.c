@@ -2,6 +2,7 @@
 #include "recording.h"
 #include "replay.h"
 
+#include "commands.h"
 #include "conf.h"
 #include "live/surroundings.h"
 
@@ -46,7 +47,7 @@ static void add_asked(cue_heap_t *heap, const cue_conf_t *conf, properties_t *gi
             strcmp(key, "stagecue.seed") == 0)
             CUE_PUSH(heap, given, *property);
         else if (strcmp(key, "spark.master") != 0 && strcmp(key, CUE_POOLS_KEY) != 0)
-            cue_recording_warn(NULL, cue_format(heap, "%s has no effect in a replay", key));
+            cue_cli_warn(NULL, cue_format(heap, "%s has no effect in a replay", key));
     }
 }
 
@@ -64,8 +65,7 @@ static int settle_pools(const char *log, cue_history_t *history, const cue_conf_
     static const cue_pool_spec_t DEFAULT_POOL = {"default", CUE_FIFO, 1, 0};
     if (settings->scheduler_mode != CUE_FAIR) {
         if (cue_conf_get(conf, CUE_POOLS_KEY) != NULL)
-            cue_recording_warn(NULL,
-                               "the pools file has no effect without spark.scheduler.mode=FAIR");
+            cue_cli_warn(NULL, "the pools file has no effect without spark.scheduler.mode=FAIR");
         return 0;
     }
     if (cue_recording_pools(log, history, conf, &settings->pools, error) != 0) return error->code;
@@ -85,7 +85,7 @@ int cue_replay_settle(const char *log, const cue_script_t *script, const cue_con
     prediction->chosen = (cue_property_list_t){given.items, chosen};
 
     cue_surroundings_t world = cue_live_surroundings();
-    world.warn = cue_recording_warn;
+    world.warn = cue_cli_warn;
     if (cue_settings_resolve(settings, heap, (cue_property_list_t)CUE_AS_LIST(&given), &world,
                              error) != 0)
         return error->code;
