@@ -31,6 +31,13 @@ def test_a_bad_setting_is_named(start, key):
         start(settings={key: "lots"})
 
 
+def test_a_setting_that_python_reads_is_not_said_to_have_no_effect(start, tmp_path, capfd):
+    sc = start(settings={"spark.checkpoint.dir": tmp_path})
+    assert sc.range(1).count() == 1 and sc.getCheckpointDir().startswith(f"file:{tmp_path}/")
+    sc.stop()
+    assert capfd.readouterr().err == ""
+
+
 def test_a_task_knows_its_place_properties_and_environment(start):
     sc = start(settings={"spark.executorEnv.FLAVOUR": "plum"})
     sc.setLocalProperty("colour", "red")

@@ -134,6 +134,26 @@ def test_a_map_keeps_broadcasts_alive_though_its_input_runs_jobs(sc):
         assert list(executor.map(lambda shared: shared.value, sums)) == [1, 2, 3]
 
 
+def test_an_executor_takes_added_files_from_its_settings(tmp_path):
+    for name in "first", "second":
+        (tmp_path / f"{name}_given.py").write_text(f"NAME = {name!r}")
+    before = list(sys.path)
+    conf = {"spark.submit.pyFiles": f"{tmp_path}/first_given.py, {tmp_path}/second_given.py,"}
+    with Executor(1, conf=conf) as executor:
+        names = executor.map(lambda name: __import__(f"{name}_given").NAME, ["first", "second"])
+    assert (list(names), sys.path) == (["first", "second"], before)
+    with pytest.raises(FileNotFoundError, match="absent"):
+        Executor(1, conf={"spark.files": tmp_path / "absent"})
+
+
+def test_bad_options_are_refused_at_once(executor):
+    for bad in {"retries": 1.5}, {"retries": 2**40}, {"time_limit": 1e30}, {"pool": 3}:
+        with pytest.raises((TypeError, ValueError)):
+            executor.options(**bad)
+    most = executor.options(retries=10**9, time_limit=10**9)
+    assert list(most.map(abs, [-1], chunksize=1000)) == [1]
+
+
 def test_a_callback_that_exits_holds_up_no_later_call(tmp_path):
     with Executor(1) as executor:
         first = executor.submit(eventually, (tmp_path / "go").exists)

@@ -3,7 +3,7 @@ import shutil
 import zipfile
 
 import pytest
-from stagecue import SparkFiles, TaskContext
+from stagecue import SparkContext, SparkFiles, TaskContext
 
 
 def test_lines_are_the_same_for_every_split(sc, tmp_path):
@@ -107,6 +107,31 @@ def test_added_files_reach_every_worker(start, tmp_path, master):
     found = {look(0), *sc.range(8, numSlices=8).map(look).collect()}
     assert found == {(1, 2, "note", "note", "VALUE = 2")}
     assert (len(sc.listFiles), len(sc.listArchives)) == (4, 1)
+
+
+def test_a_name_stands_for_one_added_thing(start, tmp_path):
+    sc = start()
+    zipfile.ZipFile(bundle := tmp_path / "bundle.zip", "w").close()
+    for add in sc.addFile, sc.addPyFile, sc.addFile:
+        add(bundle)
+    assert sc.listFiles == [f"file:{bundle}"]
+    with pytest.raises(ValueError, match="was added as"):
+        sc.addArchive(bundle)
+    with pytest.raises(ValueError, match="no name for a file"):
+        sc.addArchive(f"{bundle}#folder/")
+    with pytest.raises(TypeError, match="list of paths"):
+        SparkContext(pyFiles="module.py")
+
+
+def test_a_url_with_two_slashes_is_not_taken_for_a_path(sc):
+    with pytest.raises(ValueError, match="another host"):
+        sc.textFile("file://data/text")
+
+
+def test_a_pickle_file_of_the_first_release_still_opens(sc, tmp_path):
+    frame = b"\0\0\0\0\0\0\0\x0c\x80\x05](K\x01\x8c\x02abe."
+    (tmp_path / "part-00000").write_bytes(b"stagecue pickles 1\n" + 2 * frame)
+    assert sc.pickleFile(tmp_path).collect() == [1, "ab"] * 2
 
 
 @pytest.mark.parametrize("codec", ["GzipCodec", "BZip2Codec", "DefaultCodec"])

@@ -175,6 +175,12 @@ def test_take_reads_only_what_it_needs(sc):
     assert endless.pipe("cat").first() == "0"
 
 
+def test_a_command_that_cannot_be_read_is_refused_at_once(sc):
+    for command, reason in (" ", "needs a command"), ("echo 'a", "closing quotation"):
+        with pytest.raises(ValueError, match=reason):
+            sc.range(1).pipe(command)
+
+
 def test_a_local_iterator_computes_partitions_as_it_reaches_them(sc):
     read = sc.accumulator(0)
     records = sc.range(8, numSlices=4).map(lambda x: read.add(1) or x).toLocalIterator()

@@ -7,7 +7,7 @@ import os
 import runpy
 import sys
 
-from stagecue import _alias, _native, _session
+from stagecue import _alias, _native, _session, _settings
 from stagecue.conf import _system_properties
 
 FLAGS = {
@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _settings(options: argparse.Namespace) -> dict[str, str]:
+def _given(options: argparse.Namespace) -> dict[str, str]:
     file = options.properties_file
     settings = dict(_native.default_settings(file) if file else [])
     for pair in options.conf:
@@ -59,14 +59,14 @@ def main() -> None:
     options = parser.parse_args()
     try:
         os.stat(options.script)
-        _system_properties.update(_settings(options))
+        _system_properties.update(_given(options))
     except (OSError, ValueError) as error:
         parser.error(str(error))
     _alias.install()
     _session.poses_as_pyspark = True
     sys.argv = [options.script, *options.arguments]
     # The script imports its --py-files before it makes a context.
-    modules = filter(None, _system_properties.get("spark.submit.pyFiles", "").split(","))
+    modules = _settings.listed(_system_properties, "spark.submit.pyFiles")
     entries = [os.path.dirname(path) if path.endswith(".py") else path for path in modules]
     own = [entry for entry in sys.path if entry != os.getcwd()]
     sys.path[:] = [

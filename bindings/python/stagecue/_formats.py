@@ -1,11 +1,10 @@
-"""Files other than lines of text to read: paths, how files are shared out, readers and writers."""
+"""The files that Python reads and writes itself, and how they are shared out among partitions."""
 
 from __future__ import annotations
 
 import codecs
 import io
 import os
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, TypeAlias
@@ -14,46 +13,14 @@ from stagecue._native import Task
 from stagecue._pickling import LENGTH_BYTES, Batcher, decode, framed
 from stagecue._unsupported import HADOOP, refusal
 
-Path: TypeAlias = str | os.PathLike[str]
 Listing: TypeAlias = list[tuple[str, int]]
 Split: TypeAlias = tuple[str, int, int]
 
 PICKLE_MAGIC = b"stagecue pickles 1\n"
 LARGEST_SPLIT_BYTES = 32 << 20
 LINES_PER_WRITE = 512
-PACKAGE_EXTENSIONS = (".zip", ".egg", ".jar")
 SUFFIXES = {"GzipCodec": ".gz", "BZip2Codec": ".bz2", "DefaultCodec": ".deflate"}
 BEYOND_THE_ENGINE = (".bz2", ".deflate")
-
-# ---- Paths ----
-
-
-def _without_scheme(path: str) -> str:
-    if path.startswith("file:"):
-        return re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
-    if scheme := re.match(r"[a-zA-Z][\w+.-]*://", path):
-        raise refusal(f"the file system {scheme[0]}", "Hadoop file systems; mount it instead")
-    return path
-
-
-def local_path(path: Path) -> str:
-    return os.path.abspath(_without_scheme(os.fspath(path)))
-
-
-def patterns(paths: Path) -> list[bytes]:
-    """Absolute forms of a comma-separated list of files, folders and globs."""
-    text = os.fspath(paths)
-    is_one = os.path.lexists(_without_scheme(text))
-    found = []
-    for each in [text] if is_one else re.split(r",(?![^{]*})", text):
-        given, folder = _without_scheme(each), os.getcwd()
-        if not given:
-            raise ValueError(f"{text!r} has an empty path in it")
-        if not os.path.lexists(given):  # The engine may take it for a pattern.
-            folder = re.sub(r"[\\*?[{]", r"\\\g<0>", folder)
-        found.append(os.fsencode(os.path.join(folder, given)))
-    return found
-
 
 # ---- Sharing out ----
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from stagecue import _closures, _programs
+from stagecue import _closures, _functions, _programs
 from stagecue._programs import Call, Needs, Step
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def build(session: Session, plan: Plan, writer: Call, is_last: bool = False) -> 
         keeps.append(shared := session.share([shipped]))
         shipped = _programs.BROADCAST + b"%d" % shared.ids[0]
     determinism = ORDER_SENSITIVE if plan.is_order_sensitive else DETERMINATE
-    if not is_last and _closures.draws_by_chance((plan.steps, writer)):
+    if not is_last and _functions.draws_by_chance((plan.steps, writer)):
         determinism = INDETERMINATE
     inputs = [each.handle for each in plan.inputs]
     handle = session.engine.compute(inputs, plan.partitions, shipped, call_site(), determinism)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import atexit
 import io
 import os
-import signal
 import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from stagecue import _native, _running, _settings
+from stagecue._added import AddedFiles
+from stagecue._janitor import Janitor
 from stagecue._pickling import decode, dumps, load_each
 from stagecue.status import StatusTracker
 
@@ -58,33 +58,6 @@ class Shared:
     __del__ = release
 
 
-class _Janitor:
-    """A shell that removes the scratch folder if the driver dies with no worker there to do so."""
-
-    def __init__(self, folder: str) -> None:
-        self._owner = os.getpid()
-        reading, self._writing = os.pipe()
-        script = 'read _; exec rm -rf -- "$0"'
-        actions = [(os.POSIX_SPAWN_DUP2, reading, 0)]
-        try:
-            self._pid = os.posix_spawn(
-                "/bin/sh",
-                ["sh", "-c", script, folder],
-                os.environ,
-                file_actions=actions,
-                setsid=True,
-            )
-        finally:
-            os.close(reading)
-
-    def dismiss(self) -> None:
-        if os.getpid() == self._owner:
-            with suppress(ProcessLookupError, ChildProcessError):
-                os.kill(self._pid, signal.SIGKILL)
-                os.waitpid(self._pid, 0)
-        os.close(self._writing)
-
-
 class _Properties(threading.local):
     def __init__(self) -> None:
         self.values: dict[str, str] = {}
@@ -108,10 +81,10 @@ class Session:
             poses_as_pyspark=poses_as_pyspark,
         )
         self.engine = _native.Engine(_settings.for_engine(conf))
-        self._janitor: _Janitor | None = _Janitor(self.engine.folder())
+        self._janitor: Janitor | None = Janitor(self.engine.folder())
         self.tracker = StatusTracker(self.engine)
         self.local = _Properties()
-        self.files: tuple[tuple[str, str, int], ...] = ()
+        self.added = AddedFiles(self.engine)
         self.resident: set[int] = set()
         self.next_broadcast = 0
         self.accumulators: weakref.WeakValueDictionary[int, Accumulator[Any]]
@@ -123,6 +96,21 @@ class Session:
         self._watched: dict[int, Callable[[], None]] = {}
         self._watcher: threading.Thread | None = None
         atexit.register(self.stop)
+        try:
+            self._set_up()
+        except BaseException:
+            self.stop()
+            raise
+
+    def _set_up(self) -> None:
+        self.tracker._set_log_level(self.conf.get("spark.log.level", "WARN"))
+        self.tracker._catch_up()
+        for path in _settings.listed(self.conf, "spark.submit.pyFiles"):
+            self.added.add_module(path)
+        for path in _settings.listed(self.conf, "spark.files"):
+            self.added.add_file(path)
+        for path in _settings.listed(self.conf, "spark.archives"):
+            self.added.add_archive(path)
 
     def stop(self) -> None:
         atexit.unregister(self.stop)
@@ -130,6 +118,7 @@ class Session:
         janitor, self._janitor = self._janitor, None
         if janitor is not None:
             janitor.dismiss()
+        self.added.leave_import_path()
         self.tracker._catch_up()
 
     def share(self, parts: Sequence[Part]) -> Shared:
@@ -143,12 +132,13 @@ class Session:
         except FileNotFoundError:
             folder = "/"
         forwards = self._is_remote or sys.stdout is not sys.__stdout__
-        key = folder, forwards, len(self.files), *sys.path
+        files = self.added.sent
+        key = folder, forwards, len(files), *sys.path
         if key not in self._environments:
             environment = self._basis._replace(
                 import_path=tuple(os.path.join(folder, os.fspath(entry)) for entry in sys.path),
                 working_folder=folder,
-                files=self.files,
+                files=files,
                 forwards_output=forwards,
             )
             self._environments[key] = self.engine.broadcast(dumps(environment))

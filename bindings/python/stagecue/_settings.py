@@ -18,7 +18,7 @@ _NOT_FOR_THE_ENGINE = re.compile(
     r"spark\.(python\.|pyspark\.|sql\.|executorEnv\.|task\.resource\.|submit\.|rdd\.|kryo"
     r"|ui\.(?!(enabled|port|retainedJobs)$)"
     r"|serializer|home$|files$|archives$|app\.(id|startTime)$|log\.level$|jars"
-    r"|(driver|executor)\.(memory.|extra))"
+    r"|checkpoint\.dir$|(driver|executor)\.(memory.|extra))"
 )
 
 
@@ -78,6 +78,10 @@ def needs(conf: Mapping[str, str]) -> Needs:
                 raise ValueError(f"{key} must be a whole number from 1, not {value!r}")
             found.append((match[1] or match[2], int(float(value))))
     return tuple(found)
+
+
+def listed(conf: Mapping[str, str], key: str) -> list[str]:
+    return [*filter(None, map(str.strip, conf.get(key, "").split(",")))]
 
 
 def with_prefix(conf: Mapping[str, str], prefix: str) -> tuple[tuple[str, str], ...]:

@@ -11,7 +11,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from stagecue import _closures, _formats, _plans, _programs
-from stagecue._formats import Listing, Path
+from stagecue._formats import Listing
+from stagecue._paths import Path, patterns
 from stagecue._pickling import Batcher, encode
 from stagecue._plans import Built, Plan
 from stagecue._rdd.transformations import checked_partitions
@@ -86,7 +87,7 @@ class Sources:
         self, name: Path, minPartitions: int | None = None, use_unicode: bool = True
     ) -> RDD[str]:
         """Lines of UTF-8 without their ends. Files named *.gz, *.bz2 or *.deflate are unpacked."""
-        paths, wanted = _formats.patterns(name), self._at_least(minPartitions)
+        paths, wanted = patterns(name), self._at_least(minPartitions)
 
         def list_files() -> Plan:
             # As in Spark, an empty file has no partition.
@@ -109,7 +110,7 @@ class Sources:
     def _from_files(
         self, label: str, path: Path, share: Callable[[Listing], list[list[Any]]], *how: Any
     ) -> RDD[Any]:
-        paths = _formats.patterns(path)
+        paths = patterns(path)
         return self._rdd(
             label, lambda: self._reading_each(share(self._session.engine.list_files(paths)), *how)
         ).setName(os.fspath(path))

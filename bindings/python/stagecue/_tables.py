@@ -1,4 +1,4 @@
-"""Combining, grouping and joining by key, within the memory budget.
+"""Combining and grouping by key, within the memory budget.
 
 Tables that outgrow it are spilled into buckets by hash, and each bucket is then merged by itself.
 """
@@ -11,8 +11,6 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 from stagecue import _native, _running
-from stagecue._native import Task
-from stagecue._programs import records_of
 from stagecue._spill import Extents, Meter, Spool
 from stagecue.resultiterable import ResultIterable
 
@@ -34,7 +32,7 @@ def _combining(create: Any, fold: Any, pairs: Iterator[Any]) -> tuple[_native.Co
     return table, partial(table.absorb, pairs)
 
 
-def _grouping(is_grouped: bool, records: Iterator[Any]) -> tuple[Table, Absorb]:
+def grouping(is_grouped: bool, records: Iterator[Any]) -> tuple[Table, Absorb]:
     table: Table = {}
     return table, partial(_native.group, is_grouped, table, records)
 
@@ -66,7 +64,7 @@ def combine_first(create: Any, fold: Any, index: int, pairs: Iterator[Any]) -> I
 
 def group_first(index: int, pairs: Iterator[Any]) -> Iterator[Any]:
     budget_bytes = min(_running.memory_bytes, MAP_SIDE_GROUPING_BYTES)
-    return chain.from_iterable(_passed_on(*_grouping(False, pairs), budget_bytes))
+    return chain.from_iterable(_passed_on(*grouping(False, pairs), budget_bytes))
 
 
 class _Buckets:
@@ -161,9 +159,9 @@ class _Runs:
         return list, (), None, iter(self)
 
 
-def _groups(inputs: Iterable[tuple[bool, Iterator[Any]]]) -> Iterator[Sequence[Table]]:
-    feeds: list[Feed] = [(partial(_grouping, is_grouped), each) for is_grouped, each in inputs]
-    for tables, spool in _tables(feeds, partial(_grouping, True), _as_runs):
+def groups(inputs: Iterable[tuple[bool, Iterator[Any]]]) -> Iterator[Sequence[Table]]:
+    feeds: list[Feed] = [(partial(grouping, is_grouped), each) for is_grouped, each in inputs]
+    for tables, spool in _tables(feeds, partial(grouping, True), _as_runs):
         if spool is not None:
             tables = [{key: _Runs(spool, runs) for key, runs in t.items()} for t in tables]
         yield tables
@@ -172,58 +170,5 @@ def _groups(inputs: Iterable[tuple[bool, Iterator[Any]]]) -> Iterator[Sequence[T
 def grouped(is_grouped: bool, index: int, records: Iterator[Any]) -> Iterator[Any]:
     return chain.from_iterable(
         zip(table, map(ResultIterable, table.values()), strict=True)
-        for (table,) in _groups([(is_grouped, records)])
+        for (table,) in groups([(is_grouped, records)])
     )
-
-
-def read_cogrouped(
-    task: Task, index: int, are_grouped: Sequence[bool], emit: Callable[..., Iterable[Any]]
-) -> Iterator[Any]:
-    inputs = [(is_grouped, records_of(task, side)) for side, is_grouped in enumerate(are_grouped)]
-    return chain.from_iterable(emit(*tables) for tables in _groups(inputs))
-
-
-def read_matched(task: Task, index: int, is_grouped: bool, keeps_left: bool) -> Iterator[Any]:
-    """A join whose left side has each key once, and so needs no table if the right side fits."""
-    left, right = records_of(task, 0), records_of(task, 1)
-    table, absorb = _grouping(is_grouped, right)
-    if Meter().fill(absorb):
-        return _matches(keeps_left, left, table)
-    spool = Spool()
-    held = table.items() if is_grouped else ((k, v) for k, vs in table.items() for v in vs)
-    inputs = (False, left), (is_grouped, chain(spool.read(spool.write(held)), right))
-    return chain.from_iterable(join(keeps_left, False, *tables) for tables in _groups(inputs))
-
-
-def _matches(keeps_left: bool, pairs: Iterator[Any], right: Table) -> Iterator[Any]:
-    unmatched = (None,) if keeps_left else ()
-    for key, value in pairs:
-        for other in right.get(key, unmatched):
-            yield key, (value, other)
-
-
-def cogroup(*tables: Table) -> Iterator[Any]:
-    for key in dict.fromkeys(chain(*tables)):
-        yield key, tuple([ResultIterable(table.get(key, [])) for table in tables])
-
-
-def join(keeps_left: bool, keeps_right: bool, left: Table, right: Table) -> Iterator[Any]:
-    unmatched = (None,) if keeps_left else ()
-    for key, values in left.items():
-        if others := right.get(key, unmatched):
-            for value in values:
-                for other in others:
-                    yield key, (value, other)
-    if keeps_right:
-        for key, others in right.items():
-            if key not in left:
-                for other in others:
-                    yield key, (None, other)
-
-
-def subtract(left: Table, right: Table) -> Iterator[Any]:
-    return ((key, value) for key, values in left.items() if key not in right for value in values)
-
-
-def intersect(left: Table, right: Table) -> Iterator[Any]:
-    return filter(right.__contains__, left)

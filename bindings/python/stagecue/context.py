@@ -6,18 +6,17 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from importlib import invalidate_caches
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
-from stagecue import _formats, _running, _settings
-from stagecue._formats import Path, local_path
+from stagecue import _added, _running, _settings
+from stagecue._paths import Path, local_path
 from stagecue._session import GROUP, Session
 from stagecue._sources import Sources
 from stagecue.accumulators import Accumulator, AccumulatorParam, AddingAccumulatorParam
 from stagecue.broadcast import Broadcast
 from stagecue.conf import SparkConf, _system_properties
-from stagecue.status import LOG_LEVELS, StatusTracker
+from stagecue.status import StatusTracker
 
 if TYPE_CHECKING:
     from stagecue._rdd.lineage import Lineage
@@ -33,7 +32,7 @@ _TAGS = "spark.job.tags"
 class SparkContext(Sources):
     """Starts an engine and makes RDDs on it. One can be running at a time."""
 
-    PACKAGE_EXTENSIONS = _formats.PACKAGE_EXTENSIONS
+    PACKAGE_EXTENSIONS = _added.PACKAGE_EXTENSIONS
     _active_spark_context: ClassVar[SparkContext | None] = None
     _lock = threading.RLock()
 
@@ -55,6 +54,8 @@ class SparkContext(Sources):
     ) -> None:
         if _running.task is not None:
             raise RuntimeError("a SparkContext can be made only on the driver, not in a task")
+        if isinstance(pyFiles, str):
+            raise TypeError(f"pyFiles must be a list of paths, such as [{pyFiles!r}]")
         self._conf = SparkConf().setAll(conf.getAll() if conf else ())
         given = {"spark.master": master, "spark.app.name": appName, "spark.home": sparkHome}
         self._conf.setAll((key, value) for key, value in given.items() if value)
@@ -79,8 +80,6 @@ class SparkContext(Sources):
         self._checkpoint_folder: str | None = None
         self._to_checkpoint: weakref.WeakValueDictionary[int, Lineage[Any]]
         self._to_checkpoint = weakref.WeakValueDictionary()
-        self._added: dict[str, tuple[str, str]] = {}
-        self._import_entries: list[str] = []
 
         with SparkContext._lock:
             if (active := self._active()) is not None:
@@ -93,25 +92,13 @@ class SparkContext(Sources):
         page = self._session.engine.page_url()
         self.uiWebUrl = page and page.removesuffix("/")
         try:
-            self._set_up(settings, pyFiles or ())
+            for path in pyFiles or ():
+                self.addPyFile(path)
+            if "spark.checkpoint.dir" in settings:
+                self.setCheckpointDir(settings["spark.checkpoint.dir"])
         except BaseException:
             self.stop()
             raise
-
-    def _set_up(self, settings: dict[str, str], modules: Sequence[str]) -> None:
-        def listed(key: str) -> Iterator[str]:
-            return filter(None, settings.get(key, "").split(","))
-
-        self.setLogLevel(settings.get("spark.log.level", "WARN"))
-        self._session.tracker._catch_up()
-        for path in (*listed("spark.submit.pyFiles"), *modules):
-            self.addPyFile(path)
-        for path in listed("spark.files"):
-            self.addFile(path)
-        for path in listed("spark.archives"):
-            self.addArchive(path)
-        if "spark.checkpoint.dir" in settings:
-            self.setCheckpointDir(settings["spark.checkpoint.dir"])
 
     @classmethod
     def _active(cls) -> SparkContext | None:
@@ -126,7 +113,6 @@ class SparkContext(Sources):
     def stop(self) -> None:
         """Cancel the running jobs, end the workers and remove all scratch files."""
         self._session.stop()
-        sys.path[:] = [entry for entry in sys.path if entry not in self._import_entries]
         with SparkContext._lock:
             if SparkContext._active_spark_context is self:
                 SparkContext._active_spark_context = None
@@ -159,9 +145,7 @@ class SparkContext(Sources):
 
     def setLogLevel(self, logLevel: str) -> None:
         """INFO tells of each job's end, and WARN, the default, of what needs mending."""
-        if logLevel.upper() not in LOG_LEVELS:
-            raise ValueError(f"the log level {logLevel!r} is none of {', '.join(LOG_LEVELS)}")
-        self._session.tracker._log_level = logLevel.upper()
+        self._session.tracker._set_log_level(logLevel)
 
     def sparkUser(self) -> str:
         import getpass
@@ -196,47 +180,23 @@ class SparkContext(Sources):
 
     def addFile(self, path: Path, recursive: bool = False) -> None:
         """Copy a file, or with `recursive` a folder, to every executor. See SparkFiles.get."""
-        if os.path.isdir(local_path(path)) and not recursive:
-            raise IsADirectoryError(f"{os.fspath(path)} is a folder; add it with recursive=True")
-        self._add(local_path(path), "file")
+        self._session.added.add_file(path, recursive)
 
     def addPyFile(self, path: Path) -> None:
         """Make a .py file, or the packages in a zip file, importable here and in every worker."""
-        self._add(local_path(path), "module")
+        self._session.added.add_module(path)
 
     def addArchive(self, path: Path) -> None:
         """Unpack a zip or tar file on every executor, under its name or the one after a `#`."""
-        file, _, name = os.fspath(path).partition("#")
-        self._add(local_path(file), "archive", name)
-
-    def _add(self, path: str, kind: str, name: str = "") -> None:
-        from stagecue import files
-
-        name = os.path.basename(name or path)
-        session = self._session
-        with SparkContext._lock:
-            if name in self._added:
-                if (earlier := self._added[name][0]) != path:
-                    raise ValueError(f"cannot add {path}, as {earlier} was added as {name!r}")
-                if self._added[name][1] == kind:
-                    return
-            root = files._root(session.engine.folder())
-            packed = files._pack(root, path, name, kind)
-            files._place(root, name, packed)
-            session.files += ((name, kind, session.engine.broadcast(packed)),)
-            self._added[name] = path, kind
-            for entry in files._import_path(root, name, kind):
-                self._import_entries.append(entry)
-                sys.path.insert(1, entry)
-                invalidate_caches()
+        self._session.added.add_archive(path)
 
     @property
     def listFiles(self) -> list[str]:
-        return [f"file:{path}" for path, kind in self._added.values() if kind != "archive"]
+        return self._session.added.urls(_added.FILE, _added.MODULE)
 
     @property
     def listArchives(self) -> list[str]:
-        return [f"file:{path}" for path, kind in self._added.values() if kind == "archive"]
+        return self._session.added.urls(_added.ARCHIVE)
 
     # ---- Jobs. Properties belong to the calling thread, and go with the jobs that it starts. ----
 

@@ -6,6 +6,7 @@ import atexit
 import concurrent.futures
 import copy
 import math
+import operator
 import os
 import sys
 import threading
@@ -30,6 +31,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 START_UP_SECONDS = 3
+MOST = 10**9
 
 _UNCHANGED: Any = object()
 
@@ -139,7 +141,7 @@ class Executor(concurrent.futures.Executor):
         A call that raises is tried `retries` more times; so is one that has run for `time_limit`
         seconds, which is stopped. Pools share the workers fairly.
         """
-        if max_workers is not None and max_workers <= 0:
+        if max_workers is not None and operator.index(max_workers) <= 0:
             raise ValueError("max_workers must be greater than 0")
         if initializer is not None and not callable(initializer):
             raise TypeError("initializer must be a callable")
@@ -150,17 +152,19 @@ class Executor(concurrent.futures.Executor):
         self._choose(pool, retries, time_limit)
         self._initializer = dumps((initializer, tuple(initargs))) if initializer else b""
         if max_workers is not None:
-            master = f"local[{max_workers}]"
-        session = context._session if context else Session(_settings(master, conf))
+            master = f"local[{max_workers:d}]"
+        session = context._session if context else Session(_settings_of(master, conf))
         self._dispatcher = _Dispatcher(session, owns_session=context is None)
         self._origin: Executor | None = None
         weakref.finalize(self, self._dispatcher.shut_down, wait=False).atexit = False
 
     def _choose(self, pool: str | None, retries: int, time_limit: float | None) -> None:
-        if retries < 0:
-            raise ValueError(f"retries must be at least 0, not {retries}")
-        if time_limit is not None and not 0 < time_limit < math.inf:
-            raise ValueError(f"time_limit must be a positive number of seconds, not {time_limit}")
+        if not isinstance(pool, str | None):
+            raise TypeError(f"pool must be a name, not {pool!r}")
+        if not 0 <= operator.index(retries) <= MOST:
+            raise ValueError(f"retries must be from 0 to {MOST}, not {retries}")
+        if time_limit is not None and not 0 < time_limit <= MOST:
+            raise ValueError(f"time_limit must be above 0 and at most {MOST} s, not {time_limit}")
         self._pool, self._retries, self._time_limit = pool, retries, time_limit
 
     def options(
@@ -257,7 +261,9 @@ def _buffered(window: deque[Results], started: Iterator[Results], deadline: floa
             results.cancel()
 
 
-def _settings(master: str | None, conf: SparkConf | Mapping[str, object] | None) -> dict[str, str]:
+def _settings_of(
+    master: str | None, conf: SparkConf | Mapping[str, object] | None
+) -> dict[str, str]:
     given = conf.getAll() if isinstance(conf, SparkConf) else (conf or {}).items()
     merged = SparkConf().setAll(given).setIfMissing("spark.scheduler.mode", "FAIR")
     merged.setMaster(master) if master else merged.setIfMissing("spark.master", "local[*]")

@@ -136,6 +136,11 @@ class StatusTracker:
                 elif kind == "executor lost":
                     self._log("WARN", f"an executor was lost: {text}")
 
+    def _set_log_level(self, level: str) -> None:
+        if level.upper() not in LOG_LEVELS:
+            raise ValueError(f"the log level {level!r} is none of {', '.join(LOG_LEVELS)}")
+        self._log_level = level.upper()
+
     def _log(self, level: str, text: str) -> None:
         if LOG_LEVELS.index(level) >= LOG_LEVELS.index(self._log_level):
             print(f"stagecue: {text}", file=sys.stderr)

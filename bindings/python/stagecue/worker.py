@@ -109,9 +109,9 @@ class _Worker:
             os.chdir(environment.working_folder)
         added: list[str] = []
         if environment.files:
-            from stagecue.files import _receive
+            from stagecue._added import receive
 
-            added = _receive(task, environment.files)
+            added = receive(task, environment.files)
         sys.path[:] = dict.fromkeys([*added, *environment.import_path, *self._own_path])
         invalidate_caches()
         if environment.poses_as_pyspark:

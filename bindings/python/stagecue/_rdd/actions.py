@@ -13,11 +13,11 @@ from functools import partial, reduce
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from stagecue import _native
+from stagecue import _formats, _native
+from stagecue._paths import Path, local_path
 from stagecue._rdd.pairs import Pairs
 
 if TYPE_CHECKING:
-    from stagecue._formats import Path
     from stagecue._native import Job
 
 T_co = TypeVar("T_co", covariant=True)
@@ -220,16 +220,12 @@ class Actions(Pairs[T_co]):
 
     def saveAsTextFile(self, path: Path, compressionCodecClass: str | None = None) -> None:
         """A file for each partition, with `str(record)` on each line."""
-        from stagecue import _formats
-
         suffix = _formats.suffix_for(compressionCodecClass)
-        self._save((_formats.write_text, suffix), _formats.local_path(path), suffix)
+        self._save((_formats.write_text, suffix), local_path(path), suffix)
 
     def saveAsPickleFile(self, path: Path, batchSize: int = 10) -> None:
         """For SparkContext.pickleFile. Batches are sized by bytes, whatever `batchSize` says."""
-        from stagecue import _formats
-
-        self._save((_formats.write_pickles,), _formats.local_path(path))
+        self._save((_formats.write_pickles,), local_path(path))
 
 
 def _head(count: int, index: int, records: Iterator[Any]) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar, cast
 
-from stagecue import _plans
+from stagecue import _formats, _plans
 from stagecue._plans import READ_BLOCKS, WRITE_BLOCKS, Built, Plan
 from stagecue._programs import FILTER, MAP_VALUES, PARTITION, Call, Step
 from stagecue.storagelevel import StorageLevel
@@ -292,8 +292,6 @@ class Lineage(Generic[T_co]):
                 rdd._write_checkpoint()
 
     def _write_checkpoint(self) -> None:
-        from stagecue import _formats
-
         assert self._checkpoint_folder is not None
         self._save((_formats.write_pickles,), self._checkpoint_folder)
         count = self.getNumPartitions()

@@ -9,7 +9,7 @@ from functools import partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from stagecue import _plans, _programs, _sorting, _tables
+from stagecue import _joins, _plans, _programs, _sorting, _tables
 from stagecue._native import portable_hash
 from stagecue._plans import Built, Plan
 from stagecue._programs import FLAT_MAP_VALUES, MAP, MAP_VALUES, PARTITION, Step
@@ -217,7 +217,7 @@ class Pairs(Transformations[T_co]):
         partitioner, sides = self._meeting_place(others, wanted), [self, *others]
         are_moved = tuple(side.partitioner != partitioner for side in sides)
         inputs = [side._placed(partitioner, FIRST_TWO, GROUP_FIRST) for side in sides]
-        plan = Plan(inputs, partitioner.numPartitions, (_tables.read_cogrouped, are_moved, emit))
+        plan = Plan(inputs, partitioner.numPartitions, (_joins.read_cogrouped, are_moved, emit))
         return self._made(label, plan, others, partitioner)
 
     def _join(
@@ -225,10 +225,10 @@ class Pairs(Transformations[T_co]):
     ) -> RDD[Any]:
         # With repeated keys, only a table brings each key's records out together, as in PySpark.
         if not self._has_each_key_once:
-            return self._cogroup(label, [other], wanted, partial(_tables.join, keeps_left, False))
+            return self._cogroup(label, [other], wanted, partial(_joins.join, keeps_left, False))
         partitioner = self._meeting_place([other], wanted)
         inputs = [self._placed(partitioner), other._placed(partitioner, FIRST_TWO, GROUP_FIRST)]
-        reader = _tables.read_matched, other.partitioner != partitioner, keeps_left
+        reader = _joins.read_matched, other.partitioner != partitioner, keeps_left
         plan = Plan(inputs, partitioner.numPartitions, reader)
         return self._made(label, plan, [other], partitioner)
 
@@ -236,12 +236,12 @@ class Pairs(Transformations[T_co]):
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
     ) -> RDD[tuple[K, tuple[ResultIterable[V], ResultIterable[U]]]]:
         """For each key of either, the values that each has for it."""
-        return self._cogroup("cogroup", [other], numPartitions, _tables.cogroup)
+        return self._cogroup("cogroup", [other], numPartitions, _joins.cogroup)
 
     def groupWith(
         self: Pairs[tuple[K, Any]], other: RDD[tuple[K, Any]], *others: RDD[tuple[K, Any]]
     ) -> RDD[tuple[K, tuple[ResultIterable[Any], ...]]]:
-        return self._cogroup("groupWith", [other, *others], None, _tables.cogroup)
+        return self._cogroup("groupWith", [other, *others], None, _joins.cogroup)
 
     def join(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
@@ -256,19 +256,19 @@ class Pairs(Transformations[T_co]):
     def rightOuterJoin(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
     ) -> RDD[tuple[K, tuple[V | None, U]]]:
-        emit = partial(_tables.join, False, True)
+        emit = partial(_joins.join, False, True)
         return self._cogroup("rightOuterJoin", [other], numPartitions, emit)
 
     def fullOuterJoin(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, U]], numPartitions: int | None = None
     ) -> RDD[tuple[K, tuple[V | None, U | None]]]:
-        emit = partial(_tables.join, True, True)
+        emit = partial(_joins.join, True, True)
         return self._cogroup("fullOuterJoin", [other], numPartitions, emit)
 
     def subtractByKey(
         self: Pairs[tuple[K, V]], other: RDD[tuple[K, Any]], numPartitions: int | None = None
     ) -> RDD[tuple[K, V]]:
-        return self._cogroup("subtractByKey", [other], numPartitions, _tables.subtract)
+        return self._cogroup("subtractByKey", [other], numPartitions, _joins.subtract)
 
     def subtract(self, other: RDD[Any], numPartitions: int | None = None) -> RDD[T_co]:
         """The records that the other lacks, each as often as it is here."""
@@ -279,7 +279,7 @@ class Pairs(Transformations[T_co]):
         """The records that both have, each once."""
         self._check_peers([other])
         both = self.map(_as_key)._cogroup(
-            "intersection", [other.map(_as_key)], None, _tables.intersect
+            "intersection", [other.map(_as_key)], None, _joins.intersect
         )
         both.partitioner = None
         return both

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -73,6 +74,8 @@ class Transformations(Lineage[T_co]):
         """The lines that a command prints, given a partition's records as lines, with no shell."""
         from stagecue import _piping
 
+        if not shlex.split(command):
+            raise ValueError("pipe needs a command")
         return self._then("pipe", PARTITION, partial(_piping.through, command, env, checkCode))
 
     # ---- Several RDDs ----
