@@ -38,7 +38,13 @@ REFUSED = [
     (STAGE + "    foreach: {glob: [a, ~/b]}\n", 4, "glob is '~/b', but ~ is not expanded"),
     (STAGE + "    input: ~/in\n", 4, "input is '~/in', but ~ is not expanded"),
     (STAGE + "    output: ~\n", 4, "output is '~', but ~ is not expanded"),
-    (STAGE + "    output: out/$ITEM\n", 4, "no variable is expanded in 'output'"),
+    (STAGE + "    output: out/$ITEM\n", 4, "no variable or pattern is expanded in 'output'"),
+    (STAGE + "    output: out/*\n", 4, "no variable or pattern is expanded"),
+    (STAGE + "    output: out/{item}\n", 4, "no variable or pattern is expanded"),
+    (STAGE + "    output: null\n", 4, "put ./ before the name"),
+    (STAGE + "    output: false\n", 4, "put ./ before the name"),
+    (STAGE + "    env: {PATH: '$PATH:/opt'}\n", 4, "would lose what $PATH holds"),
+    (STAGE + "    env: {A: '$B:${A}'}\n", 4, "would lose what $A holds"),
     (STAGE + "    output: s3://bucket/out\n", 4, "'s3://bucket/out', but must be a path"),
     (STAGE + "    output: file:/out\n", 4, "'file:/out', but must be a path"),
     ("stages:\n  a:\n    run:\n      touch ran\n      ls\n", 3, "put | after the colon"),
@@ -72,6 +78,11 @@ class JobFiles(Desk):
     def test_a_command_may_be_wrapped_or_stand_below_its_key(self):
         self.write("job.yaml", "stages:\n a:\n  run: echo 1\n   2\n b:\n  run:\n   echo 3\n")
         self.assertEqual(self.go().stdout, "1 2\n3\n")
+
+    def test_env_is_as_written_and_gives_way_to_our_variables(self):
+        env = {"A": "$AB ${A_} $", "ITEM": "theirs"}
+        self.job(a={"foreach": ["ours"], "env": env, "run": 'echo "$A $ITEM"'})
+        self.assertEqual(self.go().stdout, "$AB ${A_} $ ours\n")
 
     def test_no_folder_is_named_after_a_tilde_or_a_scheme(self):
         self.job(work={"run": "true"})

@@ -113,13 +113,16 @@ static bool read_shuffle(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_
 }
 
 static bool read_output(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
-    return cue_read_text(self, node, "a folder", &stage->output) &&
-           (stage->output[0] != '\0' || cue_refuse_form(self, node, "a folder")) &&
-           check_path(self, node, stage->output) &&
-           (strchr(stage->output, '$') == NULL ||
-            CUE_REFUSE(self, node,
-                       "no variable is expanded in 'output', which is one folder for the stdout of "
-                       "all the stage's tasks; write it with no $"));
+    if (!cue_read_text(self, node, "a folder", &stage->output)) return false;
+    if (stage->output[0] == '\0') return cue_refuse_form(self, node, "a folder");
+    if (cue_parse_choice(cue_span_of(stage->output), "null true false", &(int){0}))
+        return cue_refuse_form(self, node, "a folder; leave it out, or put ./ before the name");
+    if (strpbrk(stage->output, "$*{") != NULL)
+        return CUE_REFUSE(
+            self, node,
+            "no variable or pattern is expanded in 'output', which is one folder for the stdout of "
+            "all the stage's tasks; write it with no $, * or {");
+    return check_path(self, node, stage->output);
 }
 
 static bool read_timeout(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
@@ -158,6 +161,18 @@ static bool read_prefer(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t
     return cue_read_texts(self, node, "a host, or a list of them", &stage->hosts);
 }
 
+/* Whether the text has $NAME or ${NAME. */
+static bool refers_to(const char *text, const char *name) {
+    const size_t size = strlen(name);
+    while ((text = strchr(text, '$')) != NULL) {
+        text += text[1] == '{' ? 2 : 1;
+        if (strncmp(text, name, size) == 0 && !isalnum((unsigned char)text[size]) &&
+            text[size] != '_')
+            return true;
+    }
+    return false;
+}
+
 static bool read_env(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *stage) {
     if (node->kind != CUE_YAML_MAP) return cue_refuse_form(self, node, "a map, as in {LC_ALL: C}");
     CUE_EACH_ENTRY(entry, node) {
@@ -166,6 +181,11 @@ static bool read_env(cue_parsing_t *self, const cue_yaml_t *node, cue_stage_t *s
             return CUE_REFUSE(self, entry[0],
                               "'%.80s' is no name for a variable; use letters, digits and _", name);
         if (!entry[1]->is_blank && !cue_read_text(self, entry[1], "a text", &value)) return false;
+        if (refers_to(value, name))
+            return CUE_REFUSE(self, entry[1],
+                              "nothing in 'env' is expanded, so this would lose what $%.80s holds; "
+                              "export it in the command",
+                              name);
         CUE_PUSH(self->heap, &stage->environment, cue_format(self->heap, "%s=%s", name, value));
     }
     return true;
