@@ -86,7 +86,7 @@ int cue_dataset_partitions(const cue_dataset_t *dataset) {
 static int compare_wishes(const void *left, const void *right) {
     const cue_wish_t *a = left, *b = right;
     if (a->partition != b->partition) return a->partition < b->partition ? -1 : 1;
-    return (a->turn > b->turn) - (a->turn < b->turn);
+    return CUE_ORDER(a->turn, b->turn);
 }
 
 /* Groups the wishes by partition. `places` and `preferences` have room for one item a wish. */

@@ -11,7 +11,7 @@ static int by_name(const void *a, const void *b) {
     const cue_pool_spec_t *first = *(const cue_pool_spec_t *const *)a;
     const cue_pool_spec_t *second = *(const cue_pool_spec_t *const *)b;
     int order = strcmp(first->name, second->name);
-    return order != 0 ? order : (first > second) - (first < second);
+    return order != 0 ? order : CUE_ORDER(first, second);
 }
 
 /* A tab or line break in a name is spelled as in the file, so that a pool stays one row. */

@@ -33,7 +33,7 @@ static json_t *ask(query_t *self, const char *request) {
 static int by_number(const void *a, const void *b) {
     const double first = cue_json_number(*(json_t *const *)a, "job");
     const double second = cue_json_number(*(json_t *const *)b, "job");
-    return (first > second) - (first < second);
+    return CUE_ORDER(first, second);
 }
 
 static json_t *sorted(const json_t *jobs) {

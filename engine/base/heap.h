@@ -46,5 +46,6 @@ char *cue_vformat(cue_heap_t *heap, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
 #define CUE_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define CUE_ORDER(a, b) (((a) > (b)) - ((a) < (b))) /* -1, 0 or 1, as qsort wants */
 #define CUE_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CUE_LENGTH(array) (sizeof(array) / sizeof((array)[0]))

@@ -1,5 +1,6 @@
 #include "config/settings.h"
 
+#include "base/properties.h"
 #include "base/vector.h"
 #include "config/hardware.h"
 #include "config/location.h"
@@ -24,9 +25,7 @@ typedef struct {
 } resolver_t;
 
 const char *cue_settings_given(const cue_settings_t *settings, const char *key) {
-    CUE_EACH(property, &settings->given)
-        if (strcmp(property->key, key) == 0) return property->value;
-    return NULL;
+    return cue_property_value(settings->given, key);
 }
 
 /* The value that a setting took, as text. */

@@ -21,7 +21,7 @@ static bool has_tag(const char *tags, const char *tag) {
 }
 
 static bool hits(const cue_ev_cancel_t *cancel, const cue_dag_job_t *job) {
-    const char *group = cue_dag_property(&job->order, GROUP_KEY);
+    const char *group = cue_property_value(job->order.properties, GROUP_KEY);
     switch (cancel->scope) {
     case CUE_CANCEL_JOB: return job->order.job == cancel->id;
     case CUE_CANCEL_STAGE:
@@ -31,7 +31,7 @@ static bool hits(const cue_ev_cancel_t *cancel, const cue_dag_job_t *job) {
     case CUE_CANCEL_GROUP:
     case CUE_CANCEL_GROUP_AND_FUTURE: return group != NULL && strcmp(group, cancel->name) == 0;
     case CUE_CANCEL_TAG:
-        return has_tag(cue_dag_property(&job->order, "spark.job.tags"), cancel->name);
+        return has_tag(cue_property_value(job->order.properties, "spark.job.tags"), cancel->name);
     case CUE_CANCEL_SHUTDOWN:
     case CUE_CANCEL_ALL: break;
     }
@@ -107,7 +107,7 @@ void cue_dag_cancel(cue_dag_t *self, const cue_ev_cancel_t *cancel) {
 }
 
 bool cue_dag_turn_away(cue_dag_t *self, const cue_ev_job_submit_t *order) {
-    const char *name = cue_dag_property(order, GROUP_KEY);
+    const char *name = cue_property_value(order->properties, GROUP_KEY);
     const closed_group_t *group =
         name != NULL ? cue_map_get_named(&self->closed_groups, name) : NULL;
     if (group == NULL && !self->shut_down) return false;

@@ -1,6 +1,7 @@
 /* The modules of the stage scheduler, as they call each other. */
 #pragma once
 
+#include "base/properties.h"
 #include "dag/state.h"
 #include <inttypes.h>
 
@@ -130,11 +131,9 @@ cue_preference_list_t cue_dag_preferences(cue_dag_t *self, cue_u32_list_t partit
 void cue_dag_start_job(cue_dag_t *self, const cue_ev_job_submit_t *order);
 /* Frees the job, and perhaps its stages and datasets. */
 void cue_dag_end_job(cue_dag_t *self, cue_dag_job_t *job, cue_code_t code, const char *message);
-/* NULL if there is none. */
-const char *cue_dag_property(const cue_ev_job_submit_t *order, const char *key);
 
 static inline const char *cue_dag_pool(const cue_dag_job_t *job) {
-    return cue_dag_property(&job->order, "spark.scheduler.pool");
+    return cue_property_value(job->order.properties, "spark.scheduler.pool");
 }
 
 /* ---- results.c: handing each partition to the caller once ---- */

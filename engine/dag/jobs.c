@@ -1,13 +1,6 @@
 /* The start and the end of a job. */
 #include "dag/dag.h"
 
-const char *cue_dag_property(const cue_ev_job_submit_t *order, const char *key) {
-    const char *value = NULL;
-    CUE_EACH(property, &order->properties)
-        if (strcmp(property->key, key) == 0) value = property->value;
-    return value;
-}
-
 static void *copy_into(cue_arena_t *arena, const void *memory, size_t size) {
     return size > 0 ? memcpy(cue_arena_alloc(arena, size), memory, size) : NULL;
 }

@@ -4,7 +4,7 @@
 
 static cue_ev_notice_t about_job(const cue_dag_t *self, const cue_dag_job_t *job,
                                  cue_notice_kind_t kind) {
-    const char *description = cue_dag_property(&job->order, "spark.job.description");
+    const char *description = cue_property_value(job->order.properties, "spark.job.description");
     return (cue_ev_notice_t){.kind = kind,
                              .time_us = self->now_us,
                              .name = description != NULL ? description

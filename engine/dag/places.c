@@ -24,7 +24,7 @@ static cue_place_list_t where_cached(cue_dag_t *self, const cue_dag_dataset_t *d
 static int by_index(const void *partition, const void *preference) {
     uint32_t wanted = *(const uint32_t *)partition;
     uint32_t index = ((const cue_preference_t *)preference)->index;
-    return (wanted > index) - (wanted < index);
+    return CUE_ORDER(wanted, index);
 }
 
 static cue_place_list_t where_preferred(const cue_dag_dataset_t *dataset, uint32_t partition) {

@@ -9,7 +9,7 @@ enum { LARGE_PLAN_KIB = 1000 };
 static int by_id(const void *a, const void *b) {
     uint64_t first = (*(cue_dag_dataset_t *const *)a)->recipe.id;
     uint64_t second = (*(cue_dag_dataset_t *const *)b)->recipe.id;
-    return (first > second) - (first < second);
+    return CUE_ORDER(first, second);
 }
 
 static cue_dag_set_t *add(cue_dag_t *self, cue_dag_stage_t *stage) {

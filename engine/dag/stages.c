@@ -3,15 +3,13 @@
 
 #include <stdlib.h>
 
-static int compare(uint64_t a, uint64_t b) { return (a > b) - (a < b); }
-
 static int by_id(const void *a, const void *b) {
-    return compare((*(cue_dag_stage_t *const *)a)->id, (*(cue_dag_stage_t *const *)b)->id);
+    return CUE_ORDER((*(cue_dag_stage_t *const *)a)->id, (*(cue_dag_stage_t *const *)b)->id);
 }
 
 static int by_parent(const void *a, const void *b) {
-    return compare(((const cue_dag_edge_t *)a)->parent->id,
-                   ((const cue_dag_edge_t *)b)->parent->id);
+    return CUE_ORDER(((const cue_dag_edge_t *)a)->parent->id,
+                     ((const cue_dag_edge_t *)b)->parent->id);
 }
 
 void cue_dag_sort_stages(cue_dag_stages_t *stages) {

@@ -19,7 +19,7 @@ static const char *const KINDS[] = {"map",     "partition",   "group",
 int cue_compare_bytewise(cue_bytes_t a, cue_bytes_t b) {
     size_t shared = CUE_MIN(a.size, b.size);
     int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+    return order != 0 ? order : CUE_ORDER(a.size, b.size);
 }
 
 int cue_concat(cue_task_t *task, cue_total_t *total, cue_bytes_t value) {

@@ -74,7 +74,7 @@ static int bind_step(const loader_t *self, cue_step_t *step) {
 
 static int by_id(const void *id, const void *step) {
     uint64_t wanted = *(const uint64_t *)id, found = ((const cue_step_t *)step)->recipe->id;
-    return (wanted > found) - (wanted < found);
+    return CUE_ORDER(wanted, found);
 }
 
 /* Among the first `count` steps; or NULL. */

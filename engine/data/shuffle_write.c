@@ -78,7 +78,7 @@ static int put(cue_outlet_t *outlet, cue_bytes_t key, cue_bytes_t value) {
 static int by_reducer_then_age(const void *first, const void *second) {
     const piece_t *a = first, *b = second;
     if (a->reducer != b->reducer) return a->reducer < b->reducer ? -1 : 1;
-    return (a->frames.start > b->frames.start) - (a->frames.start < b->frames.start);
+    return CUE_ORDER(a->frames.start, b->frames.start);
 }
 
 static int write_segments(mapper_t *self, uint32_t reducers, cue_block_writer_t *writer) {

@@ -1,6 +1,7 @@
 /* What a function asks of its task: to take its records, and to tell it where it runs. */
 #include "data/task.h"
 
+#include "base/properties.h"
 #include "data/records.h"
 
 /* ---- Records ---- */
@@ -79,18 +80,10 @@ const char *cue_task_folder(const cue_task_t *task) {
 
 bool cue_task_cancelled(const cue_task_t *task) { return atomic_load(&task->body->gauge->stop); }
 
-static const char *last_value(const cue_property_list_t *properties, const char *key) {
-    const char *value = NULL;
-    CUE_EACH(property, properties) {
-        if (key != NULL && strcmp(property->key, key) == 0) value = property->value;
-    }
-    return value;
-}
-
 const char *cue_task_property(const cue_task_t *task, const char *key) {
-    return last_value(&task->body->plan->properties, key);
+    return key != NULL ? cue_property_value(task->body->plan->properties, key) : NULL;
 }
 
 const char *cue_task_resource(const cue_task_t *task, const char *name) {
-    return last_value(&task->body->order->resources, name);
+    return name != NULL ? cue_property_value(task->body->order->resources, name) : NULL;
 }

@@ -1,5 +1,7 @@
 #include "history/history.h"
 
+#include "base/properties.h"
+
 /* In place of an index, for a running attempt that the cap left out. */
 static const uintptr_t UNKEPT = UINTPTR_MAX;
 
@@ -215,9 +217,7 @@ static void let_go(cue_history_t *self, cue_past_stage_t *stage) {
 /* ---- Jobs ---- */
 
 static void start_job(cue_history_t *self, const cue_ev_notice_t *notice) {
-    const char *group = NULL;
-    CUE_EACH(property, &notice->properties)
-        if (strcmp(property->key, "spark.jobGroup.id") == 0) group = property->value;
+    const char *group = cue_property_value(notice->properties, "spark.jobGroup.id");
     cue_past_job_t *job = CUE_NEW(&self->heap, cue_past_job_t);
     *job = (cue_past_job_t){.id = notice->job,
                             .period = {notice->time_us, CUE_NEVER},

@@ -3,13 +3,6 @@
 const char *const cue_locality_names[] = {"PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL",
                                           "ANY"};
 
-const char *cue_application_property(const cue_application_t *application, const char *key) {
-    const char *value = NULL;
-    CUE_EACH(property, &application->properties)
-        if (strcmp(property->key, key) == 0) value = property->value;
-    return value;
-}
-
 const char *cue_redacted(const cue_property_t *property) {
     static const char *const WORDS[] = {"secret", "password", "token", "accesskey", "access.key"};
     for (size_t i = 0; i < CUE_LENGTH(WORDS); i++)

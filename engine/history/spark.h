@@ -51,7 +51,5 @@ int cue_spark_read(cue_spark_reader_t *reader, cue_span_t line, cue_error_t *err
 /* Whether the start of a line is enough to tell that its event would be passed over. */
 bool cue_spark_is_unknown(const cue_spark_reader_t *reader, cue_span_t start);
 
-/* The value that the application was given for a setting, or NULL. */
-const char *cue_application_property(const cue_application_t *application, const char *key);
 /* Its value, or stars if it looks like a secret to Spark's default spark.redaction.regex. */
 const char *cue_redacted(const cue_property_t *property);

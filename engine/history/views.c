@@ -162,7 +162,7 @@ json_t *cue_view_jobs(const cue_query_t *query) {
 
 static int ascending(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return CUE_ORDER(first, second);
 }
 
 static json_t *view_spread(const cue_query_t *query, const cue_past_stage_t *stage) {

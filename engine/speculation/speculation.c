@@ -44,7 +44,7 @@ static double rate_of(uint64_t records, uint64_t run_us, double if_unknown) {
 
 static int ascending(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return CUE_ORDER(first, second);
 }
 
 /* Sorts only the new durations, and merges them in from the top. */

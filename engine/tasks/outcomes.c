@@ -165,7 +165,7 @@ void cue_outcome_tick(cue_tasks_t *self, cue_taskset_t *set) {
 
 static int by_launch(const void *a, const void *b) {
     uint64_t first = ((const cue_trace_t *)a)->task, second = ((const cue_trace_t *)b)->task;
-    return (first > second) - (first < second);
+    return CUE_ORDER(first, second);
 }
 
 /* As in Spark, this takes in a task that only failed there, and succeeded elsewhere. */

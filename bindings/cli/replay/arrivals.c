@@ -20,7 +20,7 @@ typedef CUE_VECTOR(ending_t) endings_t;
 static int by_end(const void *a, const void *b) {
     const ending_t *first = a, *second = b;
     if (first->end_us != second->end_us) return first->end_us < second->end_us ? -1 : 1;
-    return (first->tag > second->tag) - (first->tag < second->tag);
+    return CUE_ORDER(first->tag, second->tag);
 }
 
 static void sort(endings_t *endings) {

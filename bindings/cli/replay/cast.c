@@ -39,7 +39,7 @@ typedef struct {
 static int by_time(const void *a, const void *b) {
     const change_t *first = a, *second = b;
     if (first->time_us != second->time_us) return first->time_us < second->time_us ? -1 : 1;
-    return (first->slots > second->slots) - (first->slots < second->slots);
+    return CUE_ORDER(first->slots, second->slots);
 }
 
 uint32_t cue_cast_most_slots(cue_heap_t *heap, const cue_cast_t *cast, uint32_t task_cpus) {

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define ORDER(a, b) (CUE_ORDER((a), (b)))
 
 static int by_launch(const cue_past_task_t *a, const cue_past_task_t *b) {
     int order = ORDER(a->period.start_us, b->period.start_us);

@@ -1,5 +1,6 @@
 #include "recording.h"
 
+#include "base/properties.h"
 #include "commands.h"
 #include "config/location.h"
 #include "config/pools.h"
@@ -25,7 +26,7 @@ static bool is_file(const char *path) {
 }
 
 static const char *find_pools_file(const char *log, cue_history_t *history) {
-    const char *named = cue_application_property(&history->application, CUE_POOLS_KEY);
+    const char *named = cue_property_value(history->application.properties, CUE_POOLS_KEY);
     cue_path_t path;
     cue_error_t ignored;
     const bool is_local = named != NULL && cue_local_path(&path, named, "", &ignored) == 0;

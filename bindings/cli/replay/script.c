@@ -18,7 +18,7 @@ static int by_start(const void *a, const void *b) {
     if (first->run.period.start_us != second->run.period.start_us)
         return first->run.period.start_us < second->run.period.start_us ? -1 : 1;
     if (first->stage->id != second->stage->id) return first->stage->id < second->stage->id ? -1 : 1;
-    return (first->index > second->index) - (first->index < second->index);
+    return CUE_ORDER(first->index, second->index);
 }
 
 static cue_step_t *add_step(writer_t *self, const cue_past_stage_t *stage, cue_past_run_t run) {

@@ -28,7 +28,7 @@ int cue_rows_compare(const void *a, const void *b) {
     const cue_row_t *first = a, *second = b;
     if (first->partition != second->partition) return first->partition - second->partition;
     if (first->key != second->key) return first->key < second->key ? -1 : 1;
-    return (first->value > second->value) - (first->value < second->value);
+    return CUE_ORDER(first->value, second->value);
 }
 
 void cue_rows_sort(cue_rows_t *rows) {
