@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     cue_heap_t *heap;
     const cue_settings_t *settings;
+    bool has_threshold; /* which may be 0 */
     cue_map_t sets;
 } speculation_t;
 
@@ -33,6 +34,8 @@ typedef struct {
 static void *create(cue_heap_t *heap, const cue_settings_t *settings) {
     speculation_t *self = CUE_NEW(heap, speculation_t);
     *self = (speculation_t){.heap = heap, .settings = settings};
+    self->has_threshold =
+        cue_settings_given(settings, "spark.speculation.task.duration.threshold") != NULL;
     return self;
 }
 
@@ -74,14 +77,14 @@ static bar_t bar_for(speculation_t *self, figures_t *figures, const cue_ev_surve
     const cue_settings_t *settings = self->settings;
     const bar_t none = {INFINITY, INFINITY, 0};
     double threshold_ms = in_ms(settings->speculation_threshold_us);
-    if (survey->tasks == 1 && threshold_ms == 0) return none;
+    if (survey->tasks == 1 && !self->has_threshold) return none;
     double enough = fmax(floor(settings->speculation_quantile * survey->tasks), 1);
     if ((double)figures->durations_us.count >= enough) return bar_from_median(self, figures);
 
     uint32_t cores = (uint32_t)settings->executor_cores;
     uint32_t slots = cores > 0 ? cores / CUE_MAX(survey->cpus, 1) : 1;
-    return threshold_ms > 0 && survey->tasks <= slots ? (bar_t){threshold_ms, threshold_ms, 0}
-                                                      : none;
+    return self->has_threshold && survey->tasks <= slots ? (bar_t){threshold_ms, threshold_ms, 0}
+                                                         : none;
 }
 
 static void check(speculation_t *self, const cue_ev_survey_t *survey, cue_outbox_t *outbox) {
