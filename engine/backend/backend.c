@@ -17,6 +17,7 @@
 #include "history/notify.h"
 
 enum { EXIT_REASON_WAIT_US = 200 * 1000, MOST_CORES = 1 << 16, LONELY_S = 15 };
+#define GIVEN_UP "the driver has given this executor up"
 
 typedef enum { GREETED, JOINED, CLOSED } link_state_t;
 
@@ -104,14 +105,10 @@ static uint64_t silence_deadline(const backend_t *self) {
     return is_local(self) ? CUE_NEVER : self->now_us + self->settings->network_timeout_us;
 }
 
-static link_t *add_link(backend_t *self, uint32_t executor, uint32_t launch) {
+static link_t *add_link(backend_t *self, uint32_t executor, cue_seat_t *seat) {
     link_t *link = CUE_NEW(self->heap, link_t);
-    *link = (link_t){.executor = executor, .deadline_us = silence_deadline(self)};
-    cue_seat_t *seat = cue_seats_find(&self->seats, launch);
-    if (seat != NULL && seat->state == CUE_STARTING && seat->executor == 0) {
-        link->seat = seat;
-        seat->executor = executor;
-    }
+    *link = (link_t){.executor = executor, .seat = seat, .deadline_us = silence_deadline(self)};
+    if (seat != NULL) seat->executor = executor;
     cue_map_put(self->heap, &self->links, executor, link);
     cue_wake_at(self->outbox, link->deadline_us);
     return link;
@@ -155,7 +152,13 @@ static int check_hello(const backend_t *self, const cue_ev_hello_t *hello, cue_e
 }
 
 static void greet(backend_t *self, uint32_t executor, const cue_ev_hello_t *hello) {
-    link_t *link = add_link(self, executor, hello->launch);
+    cue_seat_t *seat = cue_seats_find(&self->seats, hello->launch);
+    if (hello->launch != 0 && (seat == NULL || seat->executor != 0 || seat->ending != NULL)) {
+        /* It is being ended, and would take tasks with it. */
+        say_goodbye(self, executor, GIVEN_UP, true);
+        return;
+    }
+    link_t *link = add_link(self, executor, seat);
     cue_error_t error;
     if (check_hello(self, hello, &error) != 0)
         refuse(self, link, error.message);
@@ -199,13 +202,19 @@ static uint32_t author_of(const cue_event_t *event) {
     }
 }
 
+/* Draining counts, or time limits would use up the launches of a driver that is idle. */
+static bool shows_a_sound_launch(const cue_event_t *event) {
+    return event->type == CUE_EV_EXECUTOR_DRAINING ||
+           (event->type == CUE_EV_TASK_ENDED && event->task_ended.report.outcome == CUE_SUCCEEDED);
+}
+
 static void hear_stranger(backend_t *self, uint32_t executor, const cue_event_t *event) {
     if (event->type == CUE_EV_HELLO)
         greet(self, executor, &event->hello);
     else if (event->type == CUE_EV_REGISTER && is_local(self))
-        join(self, add_link(self, executor, 0), &event->enrol);
+        join(self, add_link(self, executor, NULL), &event->enrol);
     else
-        say_goodbye(self, executor, "the driver has given this executor up", false);
+        say_goodbye(self, executor, GIVEN_UP, false);
 }
 
 static void hear_executor(backend_t *self, uint32_t executor, const cue_event_t *event) {
@@ -221,9 +230,7 @@ static void hear_executor(backend_t *self, uint32_t executor, const cue_event_t 
         cue_forward(self->outbox, event->from, event); /* The echo is the driver's heartbeat. */
     } else if (link->state == JOINED && author_of(event) == executor) {
         if (link->joining.count == 0) cue_forward(self->outbox, CUE_TASKS, event);
-        if (link->seat != NULL && event->type == CUE_EV_TASK_ENDED &&
-            event->task_ended.report.outcome == CUE_SUCCEEDED)
-            link->seat->launches_in_vain = 0;
+        if (link->seat != NULL && shows_a_sound_launch(event)) link->seat->launches_in_vain = 0;
     } else if (link->state == GREETED && event->type == CUE_EV_REGISTER) {
         join(self, link, &event->enrol);
     } else if (event->type == CUE_EV_GOODBYE) {

@@ -82,8 +82,7 @@ static void abandon(cue_seats_t *self, cue_seat_t *seat, const char *message, ui
         CUE_NOTIFY(outbox, self->settings, CUE_WARNING, .time_us = now_us, .message = message);
 }
 
-/* Ours is the better account of a local process. A manager may know more, such as a memory limit.
- */
+/* Ours is the better account of a local process. A manager may know more, as of a memory limit. */
 static char *full_reason(cue_seats_t *self, const cue_seat_t *seat, const char *reason) {
     if (seat->ending == NULL || (is_managed(self) && seat->executor == 0))
         return cue_copy_text(self->heap, reason);

@@ -12,7 +12,7 @@ typedef struct {
     cue_seat_state_t state;
     uint32_t launch;
     uint32_t executor;    /* whose connection is from this launch, or 0 */
-    int launches_in_vain; /* since a task last succeeded here */
+    int launches_in_vain; /* since a task last succeeded here, or an executor drained */
     int false_starts;     /* since an executor last registered here */
     uint64_t due_us;      /* for one to register */
     uint64_t deadline_us; /* to be filled, or for its executor to register */

@@ -131,6 +131,32 @@ Test(backend, the_start_timeout_covers_all_of_a_seats_tries_and_quotes_the_manag
     EXPECT_SENT("within 600 s (stagecue.executor.startTimeout): PENDING Priority");
 }
 
+Test(backend, idle_executors_that_reach_their_time_limits_are_always_replaced) {
+    PROBE(cue_backend_class, "spark.master", "slurm://", "spark.executor.instances", "1",
+          "spark.deploy.maxExecutorRetries", "2");
+    open_up();
+    for (uint32_t launch = 1; launch <= 5; launch++) {
+        join(launch, launch);
+        tell(EXECUTOR(launch), CUE_EVENT(executor_draining, launch));
+        tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, launch, "COMPLETED"));
+        EXPECT_SENT("EXECUTOR_START");
+    }
+}
+
+Test(backend, a_launch_that_is_being_withdrawn_is_not_let_in) {
+    PROBE(cue_backend_class, "spark.master", "slurm://", "spark.executor.instances", "1");
+    open_up();
+    pass_ms(600000);
+    EXPECT_SENT("EXECUTOR_STOP(launch=1)");
+    cue_protocol_t protocol = cue_protocol();
+    for (uint32_t executor = 1; executor <= 2; executor++) {
+        tell(EXECUTOR(executor), CUE_EVENT(hello, protocol.text, {FUNCTIONS, 1}, 1));
+        EXPECT_SENT("GOODBYE");
+        EXPECT_NOT_SENT("TERMS");
+        tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 1, "PENDING"));
+    }
+}
+
 Test(backend, a_tcp_driver_that_nobody_joins_says_so_once) {
     PROBE(cue_backend_class, "spark.master", "tcp://localhost:7077");
     open_up();
