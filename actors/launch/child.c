@@ -1,7 +1,6 @@
 #include "launch/child.h"
 
-#include "base/frame.h"
-#include "launch/line.h"
+#include "base/vector.h"
 #include "live/clock.h"
 #include <ctype.h>
 #include <errno.h>
@@ -9,69 +8,11 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define THIS_PROGRAM "/proc/self/exe"
-
-typedef CUE_VECTOR(char *) words_t;
-
-/* All that a start needs memory for, so that it can be had before anything else is held. */
-typedef struct {
-    cue_heap_t heap;
-    const char *command;
-    const cue_event_t *role;
-    char *own_arguments;
-    size_t own_arguments_size;
-    words_t arguments, environment;
-    cue_buffer_t frame;
-} start_t;
-
-static void lay_out(void *context) {
-    start_t *start = context;
-    cue_heap_t *heap = &start->heap;
-    if (start->command != NULL) {
-        CUE_PUSH(heap, &start->arguments, "sh");
-        CUE_PUSH(heap, &start->arguments, "-c");
-        CUE_PUSH(heap, &start->arguments, cue_format(heap, "exec %s", start->command));
-    }
-    for (size_t at = 0; at < start->own_arguments_size; at += strlen(start->own_arguments + at) + 1)
-        CUE_PUSH(heap, &start->arguments, start->own_arguments + at);
-    CUE_PUSH(heap, &start->arguments, NULL);
-
-    for (char **entry = environ; *entry != NULL; entry++)
-        CUE_PUSH(heap, &start->environment, *entry);
-    CUE_PUSH(heap, &start->environment, CUE_WORKER_VARIABLE "=1");
-    CUE_PUSH(heap, &start->environment, NULL);
-
-    if (!cue_try_pack_event(heap, &start->frame, start->role->type, &start->role->tick))
-        cue_heap_exhausted(heap);
-}
-
-static int refused(cue_error_t *error, int number) {
-    return cue_error_set(error, CUE_ESYSTEM, "cannot start a worker process: %s", strerror(number));
-}
-
-static int prepare(start_t *start, cue_error_t *error) {
-    if (start->command == NULL) {
-        FILE *file = fopen("/proc/self/cmdline", "re");
-        if (file == NULL) return refused(error, errno);
-        FILE *copy = open_memstream(&start->own_arguments, &start->own_arguments_size);
-        for (int byte; copy != NULL && (byte = getc(file)) != EOF;) putc(byte, copy);
-        fclose(file);
-        if (copy == NULL || fclose(copy) != 0) return cue_error_no_memory(error);
-    }
-    return cue_guard(&start->heap, lay_out, start) ? 0 : cue_error_no_memory(error);
-}
-
-static void clean_up(start_t *start) {
-    free(start->own_arguments);
-    cue_heap_clear(&start->heap);
-}
 
 int cue_child_open(cue_child_t *child, int *far_end) {
     *child = (cue_child_t){.exit = -1, .line = -1, .output = -1};
@@ -134,32 +75,6 @@ void cue_child_let_go(cue_child_t *child) {
     *child = (cue_child_t){0};
 }
 
-static int launch(cue_child_t *child, const start_t *start, int gauge, cue_error_t *error) {
-    int far_end = -1, number = cue_child_open(child, &far_end);
-    if (number == 0) {
-        const int files[] = {-1, STDOUT_FILENO, child->early_errors, far_end, STDERR_FILENO, gauge};
-        number = cue_child_spawn(child, start->command != NULL ? "/bin/sh" : THIS_PROGRAM,
-                                 start->arguments.items, start->environment.items, files, false);
-        close(far_end);
-    }
-    if (number != 0) {
-        cue_child_let_go(child);
-        return refused(error, number);
-    }
-    /* If it has died already, whoever watches its exit finds that out. */
-    cue_line_write(child->line, cue_buffer_bytes(&start->frame));
-    return 0;
-}
-
-int cue_child_start(cue_child_t *child, const char *command, const cue_event_t *role, int gauge,
-                    cue_error_t *error) {
-    start_t start = {.command = command, .role = role};
-    int code = prepare(&start, error);
-    if (code == 0) code = launch(child, &start, gauge, error);
-    clean_up(&start);
-    return code;
-}
-
 void cue_child_kill(const cue_child_t *child) {
     if (child->pid > 0) kill(-child->pid, SIGKILL);
 }
@@ -210,29 +125,4 @@ void cue_child_reap(cue_child_t *child, cue_error_t *ending) {
 void cue_child_part(cue_child_t *child, uint64_t deadline_us) {
     if (cue_child_await(child, deadline_us)) waitpid(child->pid, NULL, 0);
     cue_child_let_go(child);
-}
-
-static int replace(char *const *argv, const start_t *start, cue_error_t *error) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0)
-        return refused(error, errno);
-    bool fits = cue_line_write(ends[1], cue_buffer_bytes(&start->frame));
-    close(ends[1]);
-    if (!fits) return refused(error, E2BIG);
-    if (ends[0] != CUE_LINE_FD) {
-        dup2(ends[0], CUE_LINE_FD);
-        close(ends[0]);
-    }
-    execvpe(argv != NULL ? argv[0] : THIS_PROGRAM, argv != NULL ? argv : start->arguments.items,
-            start->environment.items);
-    return cue_error_set(error, CUE_EUSAGE, "cannot run %s: %s",
-                         argv != NULL ? argv[0] : THIS_PROGRAM, strerror(errno));
-}
-
-int cue_become_worker(char *const *argv, const cue_event_t *role, cue_error_t *error) {
-    start_t start = {.role = role};
-    int code = prepare(&start, error);
-    if (code == 0) code = replace(argv, &start, error);
-    clean_up(&start);
-    return code;
 }

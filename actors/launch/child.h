@@ -3,9 +3,11 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/heap.h"
 #include "events.h"
 #include <sys/types.h>
 
+#define CUE_THIS_PROGRAM "/proc/self/exe"
 #define CUE_WORKER_VARIABLE "STAGECUE_WORKER"
 /* Its value for an executor on another host, which has no line, and finds a ticket open. */
 #define CUE_BY_TICKET "ticket"
@@ -45,6 +47,8 @@ int cue_child_spawn(cue_child_t *child, const char *program, char *const *argume
                     char *const *environment, const int files[CUE_CHILD_FILES], bool own_session);
 void cue_child_let_go(cue_child_t *child);
 
+/* What this program was started with, its name first. Needs a guard. */
+int cue_own_arguments(cue_heap_t *heap, cue_text_list_t *arguments, cue_error_t *error);
 /* Turns this process into a worker that has no parent to watch: the program of argv, or with NULL
  * this one again. Returns only on failure. */
 int cue_become_worker(char *const *argv, const cue_event_t *role, cue_error_t *error);

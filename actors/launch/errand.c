@@ -1,6 +1,6 @@
 #include "launch/errand.h"
 
-#include "config/text.h"
+#include "config/words.h"
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -13,9 +13,9 @@ void cue_errand_say(cue_heap_t *heap, cue_errand_t *errand, const char *const *w
 }
 
 void cue_errand_say_each(cue_heap_t *heap, cue_errand_t *errand, const char *text) {
-    for (cue_span_t rest = cue_span_trim(cue_span_of(text != NULL ? text : "")); rest.at < rest.end;
-         cue_span_take_while(&rest, " \t\r\n"))
-        CUE_PUSH(heap, &errand->words, cue_span_copy(heap, cue_span_take_until(&rest, " \t\r\n")));
+    cue_text_list_t words;
+    cue_words_split(text, heap, &words);
+    cue_errand_say(heap, errand, words.items, words.count);
 }
 
 const char *cue_option(cue_heap_t *heap, const char *name, const char *value) {

@@ -17,7 +17,7 @@ typedef struct {
     cue_errand_say(heap, errand, (const char *[]){__VA_ARGS__},                                    \
                    CUE_LENGTH(((const char *[]){__VA_ARGS__})))
 void cue_errand_say(cue_heap_t *heap, cue_errand_t *errand, const char *const *words, size_t count);
-/* Adds the words of a text, which white space separates. It may be NULL. */
+/* Adds the words of a setting, as cue_words_split finds them. */
 void cue_errand_say_each(cue_heap_t *heap, cue_errand_t *errand, const char *text);
 /* Makes --NAME=VALUE, or NULL if there is no value. */
 const char *cue_option(cue_heap_t *heap, const char *name, const char *value);

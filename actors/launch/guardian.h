@@ -7,6 +7,5 @@
 /* Needs a guard. */
 int cue_guardian_start(cue_child_t *guardian, const cue_application_t *app, cue_errand_t sweep,
                        cue_error_t *error);
-/* Has it sweep now, and with `insists` again if that fails. Past the deadline it carries on alone.
- */
+/* Has it sweep now, and with `insists` again if that fails. Past the deadline it goes on alone. */
 void cue_guardian_dismiss(cue_child_t *guardian, bool insists, uint64_t deadline_us);

@@ -37,7 +37,7 @@ int cue_launches_watch(cue_launcher_t *self, cue_child_t *child, cue_error_t *er
 /* The limit is the errand's own, so that it holds after the driver's death too. */
 static int run(cue_launcher_t *self, cue_errand_t errand, cue_child_t *child, cue_error_t *error) {
     cue_errand_t limited = {.input = errand.input};
-    CUE_SAY(&self->passing, &limited, "timeout", "--verbose", ERRAND_LIMIT_S);
+    CUE_SAY(&self->passing, &limited, "timeout", "--verbose", "--kill-after=5", ERRAND_LIMIT_S);
     cue_errand_say(&self->passing, &limited, errand.words.items, errand.words.count);
     int code = cue_errand_start(&self->passing, limited, self->guardian.line, child, error);
     return code != 0 ? code : cue_launches_watch(self, child, error);

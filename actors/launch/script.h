@@ -7,9 +7,9 @@
 /* A system's own parts, as shell code. Each may be NULL. */
 typedef struct {
     const char *scratch;  /* a word for where scratch folders go, unless spark.local.dir says */
-    const char *before;   /* may end the script, and may set $gpus */
+    const char *before;   /* may end the script, and may set $cue_gpus */
     const char *settings; /* lines of KEY=VALUE, in which variables are replaced */
-    const char *during;   /* has the process in $executor, and the script's input on 3 */
+    const char *during;   /* has the process in $cue_executor, and the script's input on 3 */
     const char *after;
 } cue_script_parts_t;
 
@@ -19,6 +19,3 @@ const char *cue_launch_script(const cue_application_t *app, const cue_launch_t *
 const char *cue_script_quote(cue_heap_t *heap, const char *text);
 /* The shell command that runs those words. */
 const char *cue_script_join(cue_heap_t *heap, const char *const *words, size_t count);
-
-/* The memory budgets that follow from an executor's size, but for those that are set. */
-cue_property_list_t cue_memory_budgets(const cue_application_t *app);

@@ -11,14 +11,19 @@ typedef struct {
     const cue_settings_t *settings;
     const char *driver_endpoint;
     const char *secret_key;
-    const char *scratch;   /* the driver's */
-    char name[32];         /* stagecue- and random digits; it marks all that we make in a system */
-    char folder[PATH_MAX]; /* the driver's working folder at its start */
+    const char *scratch;    /* the driver's */
+    char name[32];          /* stagecue- and random digits; it marks all that we make in a system */
+    char folder[PATH_MAX];  /* the driver's working folder at its start */
+    char program[PATH_MAX]; /* the driver's */
     cue_heap_t *heap;
 } cue_application_t;
 
 /* Fills in all after the first four fields. */
 void cue_application_complete(cue_application_t *app, cue_heap_t *heap);
+/* What a path in the settings meant at the start, wherever the driver has moved since. */
+const char *cue_application_path(const cue_application_t *app, const char *path);
+/* The memory budgets that follow from an executor's size, but for those that are set. */
+cue_property_list_t cue_memory_budgets(const cue_application_t *app);
 
 typedef struct {
     uint32_t number, seat;
@@ -42,7 +47,7 @@ typedef struct {
     cue_errand_t (*sweep)(const cue_application_t *app);
     const char *noun; /* for a launch, in messages */
 
-    /* The rest may be NULL. This may start a process that all launches need, and a sweep ends. */
+    /* The rest may be NULL. This prepares, and may start a process that a sweep ends. */
     int (*open)(const cue_application_t *app, cue_child_t *service, cue_error_t *error);
     /* The launch is over: clears up after it, and may add to the reason. */
     void (*conclude)(const cue_application_t *app, const cue_launch_t *launch, cue_error_t *reason);

@@ -3,16 +3,19 @@
 #include "conf.h"
 #include "launch/script.h"
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Any driver reads Spark's defaults, so the command needs no flags of ours. */
+/* Any driver reads Spark's defaults, so the command needs no flags of ours. The folder that they
+ * are in hides the user's own, so its pools file is linked. */
 static const char SCRIPT[] = "#!/bin/sh\n"
-                             "conf=$(mktemp -d) || exit\n"
-                             "trap 'rm -rf -- \"$conf\"' EXIT; trap exit HUP INT TERM\n"
-                             "printf %%s %s >\"$conf/spark-defaults.conf\"\n"
+                             "cue_conf=$(mktemp -d) || exit\n"
+                             "trap 'rm -rf -- \"$cue_conf\"' EXIT; trap exit HUP INT TERM\n"
+                             "printf %%s %s >\"$cue_conf/spark-defaults.conf\"\n"
+                             "%s\n"
                              "cd %s 2>/dev/null\n"
-                             "SPARK_CONF_DIR=$conf %s\n";
+                             "SPARK_CONF_DIR=$cue_conf %s\n";
 
 typedef struct {
     cue_application_t app;
@@ -30,6 +33,14 @@ static void add_escaped(cue_heap_t *heap, cue_buffer_t *file, const char *text, 
     CUE_PUSH(heap, file, end);
 }
 
+static const char *link_to_pools(const cue_application_t *app) {
+    const char *folder = getenv("SPARK_CONF_DIR"), *home = getenv("SPARK_HOME");
+    if (folder == NULL && home == NULL) return "";
+    if (folder == NULL) folder = cue_format(app->heap, "%s/conf", home);
+    return cue_format(app->heap, "ln -s %s/fairscheduler.xml \"$cue_conf\"",
+                      cue_script_quote(app->heap, cue_application_path(app, folder)));
+}
+
 static void prepare(void *context) {
     submission_t *self = context;
     cue_heap_t *heap = self->app.heap;
@@ -41,7 +52,7 @@ static void prepare(void *context) {
     CUE_PUSH(heap, &file, '\0');
     const char *script =
         cue_format(heap, SCRIPT, cue_script_quote(heap, (char *)file.items),
-                   cue_script_quote(heap, self->app.folder),
+                   link_to_pools(&self->app), cue_script_quote(heap, self->app.folder),
                    cue_script_join(heap, self->command.items, self->command.count));
     self->errand = cue_system_of(&self->app.settings->master)->host_driver(&self->app, script);
     CUE_PUSH(heap, &self->errand.words, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "config/master.h"
+#include "config/words.h"
 
 #define HOSTS_FILE_KEY "stagecue.ssh.hostsFile"
 
@@ -78,19 +79,48 @@ static int take_sizes(cue_settings_t *settings, cue_error_t *error) {
     return 0;
 }
 
+static int take_flags(const char *key, const char *text, cue_heap_t *heap, cue_text_list_t *words,
+                      cue_error_t *error) {
+    if (cue_words_split(text, heap, words)) return 0;
+    return cue_error_set(error, CUE_EUSAGE, "%s has a quote that is not closed: %.200s", key, text);
+}
+
+static bool names_a_cluster(const char *flag) {
+    cue_span_t rest = cue_span_of(flag);
+    if (cue_span_take(&rest, "-M")) return true;
+    return cue_span_take(&rest, "--cluster") && !cue_span_take(&rest, "-");
+}
+
+static int check_slurm(const cue_settings_t *settings, cue_heap_t *heap, cue_error_t *error) {
+    cue_text_list_t flags;
+    if (take_flags("stagecue.slurm.flags", settings->slurm_flags, heap, &flags, error) != 0)
+        return error->code;
+    CUE_EACH(flag, &flags) {
+        if (names_a_cluster(*flag))
+            return cue_error_set(error, CUE_EUSAGE,
+                                 "stagecue.slurm.flags has %.200s, which squeue and scancel would "
+                                 "not get; set SLURM_CLUSTERS in the environment instead",
+                                 *flag);
+    }
+    if (settings->slurm_time_us == 0 || settings->slurm_drain_us < settings->slurm_time_us)
+        return 0;
+    return cue_error_set(error, CUE_EUSAGE,
+                         "stagecue.slurm.drainTime must be below stagecue.slurm.time");
+}
+
 int cue_managed_resolve(cue_settings_t *settings, const cue_surroundings_t *world, cue_heap_t *heap,
                         cue_error_t *error) {
     cue_master_kind_t kind = settings->master.kind;
-    if (kind == CUE_MASTER_SSH && take_hosts_file(settings, world, heap, error) != 0)
+    if (kind == CUE_MASTER_SSH && (take_hosts_file(settings, world, heap, error) != 0 ||
+                                   take_flags("stagecue.ssh.flags", settings->ssh_flags, heap,
+                                              &(cue_text_list_t){0}, error) != 0))
         return error->code;
+    if (kind == CUE_MASTER_SLURM && check_slurm(settings, heap, error) != 0) return error->code;
     if (settings->pod_image == NULL) settings->pod_image = settings->container_image;
     if (kind == CUE_MASTER_KUBERNETES && settings->pod_image == NULL &&
         settings->pod_template == NULL)
         return cue_error_set(error, CUE_EUSAGE,
                              "a k8s master needs spark.kubernetes.container.image");
-    if (settings->slurm_time_us > 0 && settings->slurm_drain_us >= settings->slurm_time_us)
-        return cue_error_set(error, CUE_EUSAGE,
-                             "stagecue.slurm.drainTime must be below stagecue.slurm.time");
     if ((kind == CUE_MASTER_KUBERNETES || kind == CUE_MASTER_YARN) &&
         cue_settings_given(settings, "spark.scheduler.minRegisteredResourcesRatio") == NULL)
         settings->min_registered_ratio = 0.8;

@@ -101,6 +101,15 @@ static bool take_place(cue_span_t *rest, cue_master_kind_t kind, cue_heap_t *hea
     return kind != CUE_MASTER_YARN || master->place == NULL;
 }
 
+/* As in Spark, a server may leave out https://. Many contexts have a colon, but not that form. */
+static bool take_kubernetes(cue_span_t *rest, cue_heap_t *heap, cue_master_t *master) {
+    cue_span_t after = *rest;
+    bool is_address = take_address(&after, heap, master) && after.at == after.end;
+    take_place(rest, CUE_MASTER_KUBERNETES, heap, master);
+    if (is_address) master->place = cue_format(heap, "https://%s", master->place);
+    return true;
+}
+
 int cue_master_parse(const char *url, int cpus, cue_heap_t *heap, cue_master_t *master,
                      int *max_failures, cue_error_t *error) {
     cue_span_t rest = cue_span_of(url);
@@ -118,7 +127,7 @@ int cue_master_parse(const char *url, int cpus, cue_heap_t *heap, cue_master_t *
     else if (cue_span_take(&rest, "slurm://"))
         good = take_place(&rest, CUE_MASTER_SLURM, heap, master);
     else if (cue_span_take(&rest, "k8s://"))
-        good = take_place(&rest, CUE_MASTER_KUBERNETES, heap, master);
+        good = take_kubernetes(&rest, heap, master);
     else if (cue_span_take(&rest, "yarn"))
         good = take_place(&rest, CUE_MASTER_YARN, heap, master);
     if (good && rest.at == rest.end) return 0;

@@ -63,7 +63,7 @@ def command_lines():
 
 
 def key_in(script):
-    return shlex.split(re.search(r" key=(\S+)", script)[1])[0]
+    return shlex.split(re.search(r" cue_key=(\S+)", script)[1])[0]
 
 
 def write_program(path, text):

@@ -3,10 +3,12 @@ managers themselves."""
 
 import json
 import os
+import shutil
 import signal
 import unittest
 
 import managers
+from cluster import Driver
 from managers import DRIVER, STAGECUE, until
 
 NASTY = "a'b\"c $(touch x) `touch x` \\ ;*"
@@ -22,10 +24,10 @@ class Fakes(managers.ClusterTest):
         )
         return calls
 
-    def start(self, master, settings=None):
+    def start(self, master, settings=None, variables=()):
         settings = {"spark.driver.host": "127.0.0.1", **(settings or {})}
         path = f"PATH={self.folder}:{os.environ['PATH']}"
-        return self.driver(master, settings, prefix=("env", "-C", self.folder, path))
+        return self.driver(master, settings, prefix=("env", "-C", self.folder, path, *variables))
 
     def fake_slurm(self, sbatch="echo 7", squeue="echo 1 PENDING; echo 2 PENDING"):
         return self.fake("sbatch", sbatch), self.fake("squeue", squeue), self.fake("scancel")
@@ -40,7 +42,7 @@ class Fakes(managers.ClusterTest):
         _, _, scancel = self.fake_slurm(squeue="echo controller is down >&2; exit 1")
         driver = self.start("slurm://", {"stagecue.executor.startTimeout": "1s"})
         self.assert_fails(driver.start_job(), "did not start within 1 s.*controller is down")
-        self.assertEqual(scancel.read_text(), "7\n7\n")
+        self.assertRegex(scancel.read_text(), r"^(--name=stagecue-\w+\n7\n){2}$")
 
     def test_the_sweep_after_a_killed_driver_waits_for_a_slow_submission(self):
         hold = "touch began; until [ -e go ]; do sleep 0.02; done; echo submitted >>scancel.calls"
@@ -75,6 +77,51 @@ class Fakes(managers.ClusterTest):
         self.assertEqual(len(key), 40)
         public = [ssh.read_text(), (self.folder / "env").read_text(), *managers.command_lines()]
         self.assertNotIn(key, "".join(public))
+
+    def test_the_start_script_leaves_the_users_variables_alone(self):
+        self.fake("ssh", "exec sh")
+        wrapper = managers.write_program(self.folder / "wrapper", f"env >env; exec {DRIVER}")
+        names = ("parent", "key", "driver", "gpus", "scratch")
+        variables = [f"{name}=mine" for name in names]
+        settings = {"stagecue.worker.program": wrapper, "spark.local.dir": ""}
+        self.assert_right(self.start("ssh://one", settings, variables).start_job())
+        self.assertLessEqual(set(variables), set((self.folder / "env").read_text().split("\n")))
+
+    def test_an_executor_is_replaced_after_the_program_was_installed_again(self):
+        self.fake("ssh", "exec sh")
+        program = shutil.copy(DRIVER, self.folder / "program")
+        flags = ("--master", "ssh://one", "--conf", "spark.driver.host=127.0.0.1")
+        path = {"PATH": f"{self.folder}:{os.environ['PATH']}"}
+        driver = self.spawn(program, *flags, kind=Driver, variables=path)
+        driver.expect("joined")
+        program.unlink()
+        shutil.copy(DRIVER, program)
+        self.assert_right(driver.start_job(map_0="die-once"))
+        driver.expect("joined", 2)
+
+    def test_quotes_keep_a_flag_together_and_nothing_is_expanded(self):
+        sbatch, _, _ = self.fake_slurm("exit 1")
+        flags = r""" --constraint="a|b c"  '--x=\ $HOME' a\ \"b '' "it's" * """
+        driver = self.start(
+            "slurm://", {"spark.executor.instances": 1, "stagecue.slurm.flags": flags}
+        )
+        self.assert_fails(driver.start_job(), "failed to start")
+        words = ["--constraint=a|b c", r"--x=\ $HOME", 'a "b', "", "it's", "*"]
+        self.assertIn("\n".join(["", *words, "--parsable"]), sbatch.read_text())
+
+    def test_a_submitted_driver_keeps_its_pools_file_and_its_variables(self):
+        self.fake("sbatch", "exec sh")
+        (self.folder / "it's").mkdir()
+        (self.folder / "it's/fairscheduler.xml").write_text("<allocations/>")
+        variables = {
+            "PATH": f"{self.folder}:{os.environ['PATH']}",
+            "SPARK_CONF_DIR": "it's",
+            "conf": "mine",
+        }
+        script = 'echo "$conf" | cat - "$SPARK_CONF_DIR/fairscheduler.xml" >seen'
+        command = (STAGECUE, "submit", "--master", "slurm://", "--", "sh", "-c", script)
+        self.assertEqual(self.spawn(*command, variables=variables, cwd=self.folder).status(), 0)
+        self.assertEqual((self.folder / "seen").read_text(), "mine\n<allocations/>")
 
     def test_text_stays_text_in_a_pod(self):
         self.fake("kubectl", 'case "$*" in *create*) cat >draft; mv draft made;; esac')

@@ -216,7 +216,7 @@ class Kubernetes(managers.Everywhere, managers.ManagerTest):
         spec = {
             "hostNetwork": True,
             "volumes": [{"name": m["name"], "hostPath": {"path": m["mountPath"]}} for m in mounts],
-            "containers": [{"name": "executor", "volumeMounts": mounts}],
+            "containers": [{"name": "own-name", "volumeMounts": mounts}],
         }
         template = self.folder / "pod.json"
         template.write_text(json.dumps({"apiVersion": "v1", "kind": "Pod", "spec": spec}))
@@ -250,13 +250,25 @@ class Kubernetes(managers.Everywhere, managers.ManagerTest):
             {"spark.executor.resource.gpu.amount": 1, "stagecue.executor.startTimeout": "15s"},
         )
 
+    def test_the_server_accepts_a_pod_without_a_template(self):
+        """It must fit nowhere, since this node has no pod network to run it on."""
+        settings = self.all_settings({"spark.executor.resource.gpu.amount": 1})
+        del settings["spark.kubernetes.executor.podTemplateFile"]
+        driver = self.driver(self.master, settings)
+        names = "--output=jsonpath={.items[*].spec.containers[*].name}"
+        slowly_until(lambda: kubectl("get", "pods", names) == "executor executor", "the pods")
+        self.assertEqual(driver.stop(), 0)
+        self.assert_nothing_is_left()
+
     def test_a_pod_has_its_limits_and_the_key_is_only_in_its_secret(self):
         sizes = {"spark.executor.memory": "700m", "spark.kubernetes.executor.limit.cores": 2}
         driver = self.start({"spark.executor.instances": 1, **sizes})
         driver.expect("joined")
         pod, secret = json.loads(kubectl("get", "pods,secrets", "--output=json"))["items"]
+        (container,) = pod["spec"]["containers"]
+        self.assertEqual(container["name"], "own-name")
         self.assertEqual(
-            pod["spec"]["containers"][0]["resources"],
+            container["resources"],
             {
                 "limits": {"cpu": "2", "memory": "700Mi"},
                 "requests": {"cpu": "100m", "memory": "700Mi"},

@@ -82,6 +82,30 @@ class Slurm(managers.Everywhere, managers.Submitting, managers.ManagerTest):
             {"stagecue.slurm.flags": "--hold", "stagecue.executor.startTimeout": "5s"},
         )
 
+    def test_the_users_own_filters_hide_none_of_our_jobs(self):
+        filters = ("env", "-C", self.folder, "SQUEUE_PARTITION=other", "SCANCEL_PARTITION=other")
+        held = {"stagecue.slurm.flags": "--hold", "stagecue.executor.startTimeout": "3s"}
+        driver = self.driver(self.master, self.all_settings(held), prefix=filters)
+        self.assert_fails(driver.start_job(), "PENDING JobHeld")
+        slowly_until(lambda: not self.what_is_left(), "the jobs to be withdrawn")
+        self.assertEqual(driver.stop(), 0)
+
+    def test_a_refusal_that_begins_with_a_number_cancels_no_other_job(self):
+        other = run("sbatch", "--parsable", "--hold", "--wrap=true").strip()
+        self.addCleanup(run, "scancel", other)
+        managers.write_program(self.folder / "sbatch", f"echo {other} jobs are too many; exit 1")
+        path = ("env", f"PATH={self.folder}:{os.environ['PATH']}")
+        driver = self.driver(self.master, self.all_settings(), prefix=path)
+        self.assert_fails(driver.start_job(), "failed to start 3 times")
+        self.assertEqual(self.what_is_left(), [other])
+
+    def test_a_new_log_folder_is_made_and_kept(self):
+        driver = self.start({"spark.executor.instances": 1, "stagecue.slurm.logFolder": "logs"})
+        self.assert_right(driver.start_job())
+        self.assertEqual(driver.stop(), 0)
+        self.assert_nothing_is_left()
+        self.assertEqual(len(list(self.folder.glob("logs/stagecue-*-1.log"))), 1)
+
     def test_cores_memory_gpus_and_time_reach_slurm(self):
         wishes = {"instances": 1, "cores": 2, "memory": "3g", "resource.gpu.amount": 2}
         settings = {f"spark.executor.{key}": value for key, value in wishes.items()}

@@ -26,6 +26,8 @@ IdentitiesOnly yes
 IdentityAgent none
 UserKnownHostsFile {home}/known_hosts
 StrictHostKeyChecking accept-new
+Host 127.0.0.2
+RemoteCommand exec tmux
 """
 
 

@@ -3,38 +3,49 @@
 
 #define APPLICATION_LABEL "stagecue-application"
 #define LAUNCH_LABEL "stagecue-launch"
+#define MOUNT "/var/run/stagecue"
 
-static const cue_script_parts_t PARTS = {.during = "trap 'kill -TERM $executor' TERM"};
+static const cue_script_parts_t PARTS = {.during = "trap 'kill -TERM $cue_executor' TERM"};
 
 static const char SECRET[] =
     "{\"apiVersion\": \"v1\", \"kind\": \"Secret\", \"metadata\": %s, \"immutable\": true,"
     " \"stringData\": {\"start\": %s}}";
 
-/* Also a strategic merge patch for a template, whose lists it joins by name. */
+/* Also a strategic merge patch for a template, whose lists it joins by name. It breaks off before
+ * the container's name, which may be the template's to give. */
 static const char POD[] =
     "{\"apiVersion\": \"v1\", \"kind\": \"Pod\", \"metadata\": %s, \"spec\": {%s%s"
     " \"restartPolicy\": \"Never\","
     " \"volumes\": [{\"name\": \"stagecue\", \"secret\": {\"secretName\": \"%s\"}}],"
-    " \"containers\": [{%s%s%s"
-    "  \"command\": [\"sh\", \"/var/run/stagecue/start\"],"
+    " \"containers\": [{%s%s"
+    "  \"command\": [\"sh\", \"" MOUNT "/start\"],"
     "  \"terminationMessagePolicy\": \"FallbackToLogsOnError\","
-    "  \"volumeMounts\": [{\"name\": \"stagecue\", \"mountPath\": \"/var/run/stagecue\"}],"
+    "  \"volumeMounts\": [{\"name\": \"stagecue\", \"mountPath\": \"" MOUNT "\"}],"
     "  \"resources\": {\"requests\": {%s \"memory\": \"%dMi\"},"
-    "                  \"limits\": {%s%s \"memory\": \"%dMi\"}}}]}}";
+    "                  \"limits\": {%s%s \"memory\": \"%dMi\"}},"
+    "  \"name\": ";
 
-/* The Secret is its input. Its arguments are the pod, a template or "", and kubectl's flags. */
+/* The Secret is its input. Its arguments are the pod, the container's name in JSON or "", a
+ * template or "", and kubectl's flags. */
 static const char CREATE[] =
-    "pod=$1 template=$2; shift 2\n"
-    "[ -z \"$template\" ] ||\n"
-    "  pod=$(kubectl \"$@\" patch --local -f \"$template\" -p \"$pod\" -o json) || exit\n"
+    "pod=$1 container=$2 template=$3; shift 3\n"
+    "patch() { kubectl patch --local -f - \"$@\" <\"$template\"; }\n"
+    "first='{{range $i, $c := .spec.containers}}"
+    "{{if not $i}}{{printf \"%q\" .name}}{{end}}{{end}}'\n"
+    "[ -z \"$template\" ] || [ -n \"$container\" ] ||\n"
+    "  container=$(patch \"$@\" -p {} -o go-template=\"$first\") || exit\n"
+    "pod=$pod${container:-'\"executor\"'}'}]}}'\n"
+    "[ -z \"$template\" ] || pod=$(patch \"$@\" -p \"$pod\" -o json) || exit\n"
     "{ cat; printf %s \"$pod\"; } | kubectl \"$@\" create --validate=false -f -";
 
 #define REASON "{{with .reason}} {{.}}{{end}}"
-#define MESSAGE "{{with .message}} {{printf \"%%q\" .}}{{end}}"
+#define MESSAGE "{{with .message}} {{printf \"%q\" .}}{{end}}"
 static const char STATES[] =
     "--output=go-template={{range .items}}{{index .metadata.labels \"" LAUNCH_LABEL "\"}}"
+    "{{$own := \"\"}}{{range .spec.containers}}"
+    "{{if eq (print .command) \"[sh " MOUNT "/start]\"}}{{$own = .name}}{{end}}{{end}}"
     "{{with .status}} {{.phase}}" REASON MESSAGE
-    "{{range .containerStatuses}}{{if eq .name %s}}{{range .state}}" REASON
+    "{{range .containerStatuses}}{{if eq .name $own}}{{range .state}}" REASON
     "{{with .exitCode}} (status {{.}}){{end}}" MESSAGE "{{end}}{{end}}{{end}}"
     "{{range .conditions}}{{if eq .type \"PodScheduled\"}}" REASON MESSAGE "{{end}}{{end}}"
     "{{end}}\n{{end}}";
@@ -83,13 +94,13 @@ static const char *pod(const cue_application_t *app, const cue_launch_t *launch)
                             : cue_format(heap, "%d", settings->master.cores);
     const char *gpus = member(heap, cue_format(heap, "%s/gpu", settings->gpu_vendor),
                               cue_format(heap, "%d", settings->executor_gpus));
-    return cue_format(
-        heap, POD, metadata(app, launch), pull_secrets(app),
-        member(heap, "serviceAccountName", settings->pod_account), name_of(app, launch),
-        member(heap, "name", settings->pod_container), member(heap, "image", settings->pod_image),
-        member(heap, "imagePullPolicy", settings->pod_pull_policy), member(heap, "cpu", cores),
-        settings->master.memory_mib, member(heap, "cpu", settings->pod_core_limit),
-        settings->executor_gpus > 0 ? gpus : "", settings->master.memory_mib);
+    return cue_format(heap, POD, metadata(app, launch), pull_secrets(app),
+                      member(heap, "serviceAccountName", settings->pod_account),
+                      name_of(app, launch), member(heap, "image", settings->pod_image),
+                      member(heap, "imagePullPolicy", settings->pod_pull_policy),
+                      member(heap, "cpu", cores), settings->master.memory_mib,
+                      member(heap, "cpu", settings->pod_core_limit),
+                      settings->executor_gpus > 0 ? gpus : "", settings->master.memory_mib);
 }
 
 static void say_where(const cue_application_t *app, cue_errand_t *errand) {
@@ -103,11 +114,13 @@ static void say_where(const cue_application_t *app, cue_errand_t *errand) {
 }
 
 static cue_errand_t submit(const cue_application_t *app, const cue_launch_t *launch) {
-    const char *template = app->settings->pod_template;
+    const char *template = app->settings->pod_template, *container = app->settings->pod_container;
     cue_errand_t errand = cue_errand_of_script(app->heap, CREATE);
     errand.input = cue_format(app->heap, SECRET, metadata(app, launch),
                               json(app->heap, cue_launch_script(app, launch, &PARTS)));
-    CUE_SAY(app->heap, &errand, pod(app, launch), template != NULL ? template : "");
+    CUE_SAY(app->heap, &errand, pod(app, launch),
+            container != NULL ? json(app->heap, container) : "",
+            template != NULL ? cue_application_path(app, template) : "");
     say_where(app, &errand);
     return errand;
 }
@@ -138,8 +151,7 @@ static cue_errand_t sweep(const cue_application_t *app) { return delete_some(app
 
 static cue_errand_t survey(const cue_application_t *app) {
     cue_errand_t errand = kubectl(app);
-    CUE_SAY(app->heap, &errand, "get", "pods", all_of(app),
-            cue_format(app->heap, STATES, json(app->heap, app->settings->pod_container)));
+    CUE_SAY(app->heap, &errand, "get", "pods", all_of(app), STATES);
     return errand;
 }
 
@@ -148,6 +160,7 @@ const cue_system_t cue_kubernetes_system = {
     .withdraw = withdraw,
     .survey = survey,
     .endings = "Succeeded Failed Completed Error OOMKilled StartError CreateContainerError "
-               "InvalidImageName ErrImageNeverPull ErrImagePull ImagePullBackOff",
+               "CreateContainerConfigError InvalidImageName ErrImageNeverPull ErrImagePull "
+               "ImagePullBackOff",
     .sweep = sweep,
     .noun = "pod"};

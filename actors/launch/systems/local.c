@@ -1,5 +1,5 @@
 /* local-cluster: child processes, each posing as a host with a folder of its own. */
-#include "launch/script.h"
+#include "launch/system.h"
 #include "live/files.h"
 #include <signal.h>
 

@@ -1,6 +1,7 @@
 /* Slurm: a batch job for each executor, since a job of several nodes is lost with any one of them.
  * They all have the application's name, and their launch's number as a comment. */
 #include "launch/script.h"
+#include "live/files.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -9,12 +10,32 @@ enum { US_PER_S = 1000 * 1000, LONGEST_WARNING_S = 65535 };
 
 /* USR1 is the warning of the time limit, and TERM a cancellation. */
 static const cue_script_parts_t PARTS = {
-    .before = "gpus=${CUDA_VISIBLE_DEVICES:-$gpus}",
+    .before = "cue_gpus=${CUDA_VISIBLE_DEVICES:-$cue_gpus}",
     .settings = "stagecue.executor.host=$SLURMD_NODENAME\n",
-    .during = "trap 'kill -TERM $executor' USR1; trap 'kill -INT $executor' TERM"};
+    .during = "trap 'kill -TERM $cue_executor' USR1; trap 'kill -INT $cue_executor' TERM"};
+
+/* Filters that a user keeps in the environment, such as SQUEUE_PARTITION, would hide our jobs. */
+#define UNFILTER "unset $(env | grep -oE '^S(QUEUE|CANCEL)_[A-Z_]+')\n"
+
+static cue_errand_t unfiltered(const cue_application_t *app, const char *client) {
+    cue_errand_t errand = cue_errand_of_script(app->heap, UNFILTER "exec \"$@\"");
+    CUE_SAY(app->heap, &errand, client, cue_option(app->heap, "name", app->name));
+    return errand;
+}
 
 static const char *log_folder(const cue_application_t *app) {
-    return app->settings->slurm_log_folder != NULL ? app->settings->slurm_log_folder : app->folder;
+    const char *given = app->settings->slurm_log_folder;
+    return given != NULL ? cue_application_path(app, given) : app->folder;
+}
+
+/* Without it a job fails, and has nowhere to say why. */
+static int make_log_folder(const cue_application_t *app, cue_child_t *service, cue_error_t *error) {
+    (void)service;
+    cue_error_t refusal;
+    if (cue_files_make_folder(NULL, log_folder(app), &refusal) == 0 ||
+        access(log_folder(app), F_OK) == 0)
+        return 0;
+    return cue_error_set(error, refusal.code, "stagecue.slurm.logFolder: %s", refusal.message);
 }
 
 /* Each job's log is this, its launch's number and .log. */
@@ -53,25 +74,26 @@ static cue_errand_t submit(const cue_application_t *app, const cue_launch_t *lau
     return sbatch;
 }
 
+/* By name too: what a failed submission printed may begin with the number of another job. */
 static cue_errand_t withdraw(const cue_application_t *app, const cue_launch_t *launch) {
-    cue_errand_t scancel = {0};
     int digits = (int)strspn(launch->receipt, "0123456789");
-    if (digits > 0)
-        CUE_SAY(app->heap, &scancel, "scancel",
-                cue_format(app->heap, "%.*s", digits, launch->receipt));
+    if (digits == 0) return (cue_errand_t){0};
+    cue_errand_t scancel = unfiltered(app, "scancel");
+    CUE_SAY(app->heap, &scancel, cue_format(app->heap, "%.*s", digits, launch->receipt));
     return scancel;
 }
 
 static cue_errand_t survey(const cue_application_t *app) {
-    cue_errand_t squeue = {0};
-    CUE_SAY(app->heap, &squeue, "squeue", "--me", "--all", "--noheader", "--states=all",
-            cue_option(app->heap, "name", app->name), "--format=%k %T %r (job %i)");
+    cue_errand_t squeue = unfiltered(app, "squeue");
+    CUE_SAY(app->heap, &squeue, "--me", "--all", "--noheader", "--states=all",
+            "--format=%k %T %r (job %i)");
     return squeue;
 }
 
 static cue_errand_t sweep(const cue_application_t *app) {
     cue_errand_t errand = cue_errand_of_script(
-        app->heap, "scancel --name=\"$1\" --user=\"$(id -u)\" && rm -f -- ${2:+\"$2\"*.log}");
+        app->heap,
+        UNFILTER "scancel --name=\"$1\" --user=\"$(id -u)\" && rm -f -- ${2:+\"$2\"*.log}");
     CUE_SAY(app->heap, &errand, app->name,
             app->settings->slurm_log_folder == NULL ? log_stem(app) : NULL);
     return errand;
@@ -105,5 +127,6 @@ const cue_system_t cue_slurm_system = {
                "BOOT_FAIL PartitionConfig PartitionTimeLimit BadConstraints",
     .sweep = sweep,
     .noun = "Slurm job",
+    .open = make_log_folder,
     .conclude = conclude,
     .host_driver = host_driver};

@@ -6,8 +6,9 @@
  * sent after the script, so the read returns when the connection is gone. */
 static const cue_script_parts_t PARTS = {
     .before = "exec 4>&1",
-    .during = "(trap '' TERM HUP; read -r _ <&3; kill -KILL $executor; rm -rf -- \"$scratch\"\n"
-              "kill -KILL 0) >/dev/null 2>&1 4>&1 &",
+    .during =
+        "(trap '' TERM HUP; read -r _ <&3; kill -KILL $cue_executor; rm -rf -- \"$cue_scratch\"\n"
+        "kill -KILL 0) >/dev/null 2>&1 4>&1 &",
     .after = "trap '' TERM; kill 0"};
 
 static const cue_login_t *login_of(const cue_application_t *app, const cue_launch_t *launch) {
@@ -22,9 +23,11 @@ static int spawn(const cue_application_t *app, const cue_launch_t *launch, cue_c
     cue_errand_t ssh = {
         .input = cue_launch_script(app, launch, &PARTS), .tethered = true, .relayed = true};
     CUE_SAY(heap, &ssh, "ssh");
-    cue_errand_say_each(heap, &ssh,
-                        app->settings->ssh_flags); /* The first value of an option wins. */
+    /* The first value of an option wins. */
+    cue_errand_say_each(heap, &ssh, app->settings->ssh_flags);
     CUE_SAY(heap, &ssh, "-T", "-oBatchMode=yes", "-oConnectTimeout=20", "-oServerAliveInterval=30");
+    /* A connection that others share would take them along when it is killed. */
+    CUE_SAY(heap, &ssh, "-oControlMaster=no", "-oRemoteCommand=none");
     if (login->user != NULL) CUE_SAY(heap, &ssh, "-l", login->user);
     if (login->port != 0) CUE_SAY(heap, &ssh, "-p", cue_format(heap, "%d", login->port));
     CUE_SAY(heap, &ssh, "--", login->host, "sh");

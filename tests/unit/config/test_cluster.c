@@ -77,6 +77,30 @@ Test(cluster, a_managed_master_takes_its_sizes_from_sparks_keys) {
     REFUSES("instances must be at most", "spark.master=yarn", "spark.executor.instances=100001");
 }
 
+Test(cluster, a_kubernetes_server_may_leave_out_its_scheme_as_in_spark) {
+    const char *places[][2] = {{"api.example:6443", "https://api.example:6443"},
+                               {"[::1]:443", "https://[::1]:443"},
+                               {"http://localhost:8001", "http://localhost:8001"},
+                               {"production", "production"},
+                               {"arn:aws:eks:r:1:cluster/c", "arn:aws:eks:r:1:cluster/c"},
+                               {"default/api:6443/me", "default/api:6443/me"}};
+    for (size_t i = 0; i < CUE_LENGTH(places); i++) {
+        ACCEPTS(cue_format(&world.heap, "spark.master=k8s://%s", places[i][0]),
+                "spark.kubernetes.container.image=x");
+        cr_assert_eq(got->master.kind, CUE_MASTER_KUBERNETES);
+        cr_assert_str_eq(got->master.place, places[i][1]);
+    }
+}
+
+Test(cluster, flags_that_cannot_work_are_refused) {
+    REFUSES("stagecue.ssh.flags has a quote that is not closed", "spark.master=ssh://one",
+            "stagecue.ssh.flags=-o 'User=me");
+    REFUSES("not closed", "spark.master=slurm://", "stagecue.slurm.flags=--comment=\"a\\\"");
+    REFUSES("set SLURM_CLUSTERS", "spark.master=slurm://", "stagecue.slurm.flags=-A lab -M far");
+    REFUSES("set SLURM_CLUSTERS", "spark.master=slurm://", "stagecue.slurm.flags=--clusters=far");
+    ACCEPTS("spark.master=slurm://", "stagecue.slurm.flags=--cluster-constraint=x --mem=0");
+}
+
 Test(cluster, no_host_can_pass_for_an_option_or_for_shell_code) {
     const char *bad[] = {"-oProxyCommand", "-l@h", "a;b", "$(a)", "a b", "*", "a,", "a:0", "@a"};
     for (size_t i = 0; i < CUE_LENGTH(bad); i++)
