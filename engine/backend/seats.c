@@ -5,8 +5,9 @@
 
 /* An executor that never registered is likely to fail again, so there is no hurry. */
 enum { RESTART_PAUSE_US = 100 * 1000 };
-/* A manager is not asked often for what it has refused. */
-enum { MOST_FALSE_STARTS = 3 };
+/* A manager is asked again after a pause that doubles, since it may be only busy. A request that
+ * it has met before is not at fault, so that gets about a minute for an outage to pass. */
+enum { FIRST_MANAGED_PAUSE_US = 1000 * 1000, MOST_FALSE_STARTS = 3, MOST_FALSE_RESTARTS = 7 };
 
 static bool is_managed(const cue_seats_t *self) {
     return cue_master_is_managed(&self->settings->master);
@@ -62,7 +63,8 @@ static char *explain_abandoning(cue_seats_t *self, const cue_seat_t *seat, const
                           "an executor did not start within %g s "
                           "(stagecue.executor.startTimeout): %s",
                           (double)self->settings->start_timeout_us / 1e6, reason);
-    if (is_managed(self) && seat->false_starts >= MOST_FALSE_STARTS)
+    if (is_managed(self) &&
+        seat->false_starts >= (seat->ever_taken ? MOST_FALSE_RESTARTS : MOST_FALSE_STARTS))
         return cue_format(self->heap, "an executor failed to start %d times; the last time, %s",
                           seat->false_starts, reason);
     if (seat->launches_in_vain <= self->settings->max_executor_retries) return NULL;
@@ -90,13 +92,22 @@ static char *full_reason(cue_seats_t *self, const cue_seat_t *seat, const char *
                             : cue_copy_text(self->heap, seat->ending);
 }
 
+/* A last try has at least as long as the pause before it. */
+static uint64_t pause_us(const cue_seats_t *self, const cue_seat_t *seat, uint64_t now_us) {
+    if (seat->false_starts == 0) return 0;
+    if (!is_managed(self)) return RESTART_PAUSE_US;
+    uint64_t left_us = CUE_MAX(seat->due_us, now_us) - now_us;
+    return CUE_MIN((uint64_t)FIRST_MANAGED_PAUSE_US << (seat->false_starts - 1), left_us / 2);
+}
+
 void cue_seats_vacate(cue_seats_t *self, cue_seat_t *seat, const char *reason, uint64_t now_us,
                       cue_outbox_t *outbox) {
     bool was_taken = seat->state == CUE_TAKEN;
+    seat->ever_taken |= was_taken;
     seat->false_starts = was_taken ? 0 : seat->false_starts + 1;
     char *account = full_reason(self, seat, reason);
     char *message = explain_abandoning(self, seat, account, now_us);
-    seat->deadline_us = now_us + (was_taken ? 0 : RESTART_PAUSE_US);
+    seat->deadline_us = now_us + pause_us(self, seat, now_us);
     seat->state = CUE_VACANT;
     seat->launch = seat->executor = 0;
     if (message != NULL) {

@@ -14,6 +14,7 @@ typedef struct {
     uint32_t executor;    /* whose connection is from this launch, or 0 */
     int launches_in_vain; /* since a task last succeeded here, or an executor drained */
     int false_starts;     /* since an executor last registered here */
+    bool ever_taken;
     uint64_t due_us;      /* for one to register */
     uint64_t deadline_us; /* to be filled, or for its executor to register */
     const char *ending;   /* why the backend ended this launch, if it did */

@@ -131,6 +131,33 @@ Test(backend, the_start_timeout_covers_all_of_a_seats_tries_and_quotes_the_manag
     EXPECT_SENT("within 600 s (stagecue.executor.startTimeout): PENDING Priority");
 }
 
+static void refuse_until_given_up(uint32_t launch, int tries) {
+    for (int i = 0; i < tries - 1; i++) {
+        tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, launch++, "busy"));
+        pass_ms((1000 << i) - 1);
+        EXPECT_NOT_SENT("EXECUTOR_START");
+        pass_ms(1);
+        EXPECT_SENT("EXECUTOR_START");
+    }
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, launch, "busy"));
+    EXPECT_SENT("NO_EXECUTORS");
+}
+
+Test(backend, a_manager_that_refuses_is_asked_again_after_growing_pauses) {
+    PROBE(cue_backend_class, "spark.master", "slurm://", "spark.executor.instances", "1");
+    open_up();
+    refuse_until_given_up(1, 3);
+}
+
+Test(backend, a_replacement_is_asked_for_through_a_minutes_outage) {
+    PROBE(cue_backend_class, "spark.master", "slurm://", "spark.executor.instances", "1");
+    open_up();
+    join(1, 1);
+    tell(CUE_LAUNCHER, CUE_EVENT(executor_exited, 1, "NODE_FAIL"));
+    EXPECT_SENT("EXECUTOR_START(launch=2)");
+    refuse_until_given_up(2, 7);
+}
+
 Test(backend, idle_executors_that_reach_their_time_limits_are_always_replaced) {
     PROBE(cue_backend_class, "spark.master", "slurm://", "spark.executor.instances", "1",
           "spark.deploy.maxExecutorRetries", "2");
