@@ -17,5 +17,6 @@ COPY --from=build /usr/local /usr/local
 COPY --from=build /opt/stagecue /opt/stagecue
 RUN ldconfig
 ENV PATH=/opt/stagecue/bin:$PATH
-USER nobody
+# A number, or a pod with runAsNonRoot is refused.
+USER 65534:65534
 WORKDIR /tmp
