@@ -3,6 +3,7 @@
 #include "config/master.h"
 #include "launch/guardian.h"
 #include "launch/launches.h"
+#include "launch/script.h"
 #include "live/clock.h"
 #include <errno.h>
 #include <signal.h>
@@ -46,6 +47,7 @@ static void open_system(void *context) {
     const cue_system_t *system = self->system;
     cue_error_t *error = &self->breakdown;
     if (!cue_master_is_managed(&self->app.settings->master)) return;
+    if (cue_script_check(&self->app, error) != 0) return;
     cue_errand_t sweep = system->sweep != NULL ? system->sweep(&self->app) : (cue_errand_t){0};
     if (cue_guardian_start(&self->guardian, &self->app, sweep, error) == 0 &&
         system->open != NULL && system->open(&self->app, &self->service, error) == 0 &&

@@ -11,7 +11,7 @@ static const char SCRIPT[] =
     "cd %s 2>/dev/null\n"
     "mkdir -p -- \"$cue_parent\" || exit\n"
     "cue_scratch=$(mktemp -d \"$cue_parent/%s-XXXXXX\") || exit\n"
-    "" CUE_WORKER_VARIABLE "=" CUE_BY_TICKET " sh -c %s 5<<TICKET &\n"
+    "" CUE_WORKER_VARIABLE "=" CUE_BY_TICKET " %s 5<<TICKET &\n"
     "%u\n"
     "$cue_driver\n"
     "$cue_key\n"
@@ -27,6 +27,9 @@ static const char SCRIPT[] =
     "exit $cue_status\n"
     "}\n";
 _Static_assert(CUE_REAL_STDERR_FD == 4 && CUE_TICKET_FD == 5, "the script has these numbers");
+
+/* A script must fit a socket's buffer, and an argument of sh the kernel's limit. */
+enum { LONGEST_COMMAND_KIB = 127 };
 
 static void add(cue_heap_t *heap, cue_buffer_t *buffer, const char *text) {
     cue_append(heap, buffer, cue_bytes(text, strlen(text)));
@@ -67,6 +70,23 @@ static const char *own_command(const cue_application_t *app) {
                       cue_script_join(app->heap, arguments.items + first, arguments.count - first));
 }
 
+static const char *executor_command(const cue_application_t *app) {
+    const char *given = app->settings->worker_program;
+    if (given == NULL) return own_command(app);
+    return cue_format(app->heap, "sh -c %s",
+                      cue_script_quote(app->heap, cue_format(app->heap, "exec %s", given)));
+}
+
+int cue_script_check(const cue_application_t *app, cue_error_t *error) {
+    size_t size = strlen(executor_command(app));
+    if (size <= LONGEST_COMMAND_KIB << 10) return 0;
+    return cue_error_set(error, CUE_EUSAGE,
+                         "the command that starts an executor has %zu bytes, and the limit is %d "
+                         "KiB. It has this program's arguments, unless stagecue.worker.program "
+                         "gives a shorter one, such as %s",
+                         size, LONGEST_COMMAND_KIB, app->program);
+}
+
 static const char *scratch_parent(const cue_application_t *app, const cue_script_parts_t *parts) {
     const char *list = or_else(app->settings->local_dir, "");
     int length = (int)strcspn(list, ",");
@@ -96,13 +116,9 @@ static const char *first_gpus(const cue_application_t *app) {
 const char *cue_launch_script(const cue_application_t *app, const cue_launch_t *launch,
                               const cue_script_parts_t *parts) {
     cue_heap_t *heap = app->heap;
-    const cue_settings_t *settings = app->settings;
-    const char *program =
-        settings->worker_program != NULL ? settings->worker_program : own_command(app);
     return cue_format(
         heap, SCRIPT, scratch_parent(app, parts), cue_script_quote(heap, app->secret_key),
         cue_script_quote(heap, app->driver_endpoint), first_gpus(app), or_else(parts->before, ""),
-        cue_script_quote(heap, app->folder), app->name,
-        cue_script_quote(heap, cue_format(heap, "exec %s", program)), launch->number,
+        cue_script_quote(heap, app->folder), app->name, executor_command(app), launch->number,
         own_settings(app, parts), or_else(parts->during, ""), or_else(parts->after, ""));
 }

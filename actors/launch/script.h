@@ -13,6 +13,8 @@ typedef struct {
     const char *after;
 } cue_script_parts_t;
 
+/* Refuses a command that is too long for a script. */
+int cue_script_check(const cue_application_t *app, cue_error_t *error);
 const char *cue_launch_script(const cue_application_t *app, const cue_launch_t *launch,
                               const cue_script_parts_t *parts);
 /* The text as one word of shell code. */

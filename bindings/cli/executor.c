@@ -2,6 +2,7 @@
 
 #include "command/command.h"
 #include "conf.h"
+#include "config/master.h"
 #include "launch/child.h"
 #include "live/net/endpoint.h"
 #include "live/shared_key.h"
@@ -57,11 +58,16 @@ static int prepare(const char *driver, cue_conf_t *conf, cue_endpoint_t *endpoin
     if (cue_endpoint_split(driver, &tcp, error) != 0 ||
         cue_endpoint_make(tcp.host, tcp.port, endpoint, error) != 0)
         return error->code;
+    if (tcp.port == 0)
+        return cue_error_set(error, CUE_EUSAGE, "--driver needs the driver's own port, not 0");
     if (cue_conf_set(conf, "spark.master", endpoint->text) != 0)
         return cue_error_set(error, cue_error_code(), "%s", cue_error());
     cue_heap_t heap = {0};
     cue_settings_t settings;
     int code = cue_conf_resolve(conf, &heap, &settings, error);
+    if (code == 0 && settings.executor_cores > CUE_MASTER_MAX_CORES)
+        code = cue_error_set(error, CUE_EUSAGE, "an executor can have at most %d cores, not %d",
+                             CUE_MASTER_MAX_CORES, settings.executor_cores);
     if (code == 0) code = cue_shared_key_load(&settings, "an executor", keys, error);
     cue_heap_clear(&heap);
     return code;

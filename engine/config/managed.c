@@ -6,7 +6,7 @@
 
 #define HOSTS_FILE_KEY "stagecue.ssh.hostsFile"
 
-enum { HOSTS_FILE_BYTES = 1 << 20, USUAL_INSTANCES = 2, MOST_GPUS = 1024 };
+enum { FILE_BYTES = 1 << 20, USUAL_INSTANCES = 2, MOST_GPUS = 1024 };
 
 /* Makes the master URL that the file stands for. */
 static int hosts_to_url(cue_span_t rest, const char *path, cue_heap_t *heap, cue_buffer_t *url,
@@ -41,8 +41,8 @@ static int take_hosts_file(cue_settings_t *settings, const cue_surroundings_t *w
     cue_bytes_t contents;
     cue_span_t text;
     cue_buffer_t url = {0};
-    int number = world->read_file(world->context, path, HOSTS_FILE_BYTES, heap, &contents);
-    if (number != 0) return cue_file_unread("hosts file", path, HOSTS_FILE_BYTES, number, error);
+    int number = world->read_file(world->context, path, FILE_BYTES, heap, &contents);
+    if (number != 0) return cue_file_unread("hosts file", path, FILE_BYTES, number, error);
     if (cue_span_of_file(contents, path, &text, error) != 0 ||
         hosts_to_url(text, path, heap, &url, error) != 0)
         return error->code;
@@ -108,6 +108,18 @@ static int check_slurm(const cue_settings_t *settings, cue_heap_t *heap, cue_err
                          "stagecue.slurm.drainTime must be below stagecue.slurm.time");
 }
 
+static int check_kubernetes(cue_settings_t *settings, const cue_surroundings_t *world,
+                            cue_heap_t *heap, cue_error_t *error) {
+    const char *path = settings->pod_template;
+    if (settings->pod_image == NULL) settings->pod_image = settings->container_image;
+    if (settings->pod_image == NULL && path == NULL)
+        return cue_error_set(error, CUE_EUSAGE,
+                             "a k8s master needs spark.kubernetes.container.image");
+    if (path == NULL || world->read_file == NULL) return 0;
+    int number = world->read_file(world->context, path, FILE_BYTES, heap, &(cue_bytes_t){0});
+    return number == 0 ? 0 : cue_file_unread("pod template", path, FILE_BYTES, number, error);
+}
+
 int cue_managed_resolve(cue_settings_t *settings, const cue_surroundings_t *world, cue_heap_t *heap,
                         cue_error_t *error) {
     cue_master_kind_t kind = settings->master.kind;
@@ -116,11 +128,8 @@ int cue_managed_resolve(cue_settings_t *settings, const cue_surroundings_t *worl
                                               &(cue_text_list_t){0}, error) != 0))
         return error->code;
     if (kind == CUE_MASTER_SLURM && check_slurm(settings, heap, error) != 0) return error->code;
-    if (settings->pod_image == NULL) settings->pod_image = settings->container_image;
-    if (kind == CUE_MASTER_KUBERNETES && settings->pod_image == NULL &&
-        settings->pod_template == NULL)
-        return cue_error_set(error, CUE_EUSAGE,
-                             "a k8s master needs spark.kubernetes.container.image");
+    if (kind == CUE_MASTER_KUBERNETES && check_kubernetes(settings, world, heap, error) != 0)
+        return error->code;
     if ((kind == CUE_MASTER_KUBERNETES || kind == CUE_MASTER_YARN) &&
         cue_settings_given(settings, "spark.scheduler.minRegisteredResourcesRatio") == NULL)
         settings->min_registered_ratio = 0.8;

@@ -34,6 +34,15 @@ class Joining(ClusterTest):
         job.release()
         self.assert_right(job)
 
+    def test_one_that_could_never_join_does_not_wait(self):
+        for flags, words in (
+            (("--driver", "127.0.0.1:0"), "port, not 0"),
+            (("--cores", "99999"), "at most 4096 cores"),
+        ):
+            refused = self.executor("a", *flags)
+            self.assertEqual(refused.status(), 2)
+            self.assertIn(words, refused.said())
+
     def test_sigterm_ends_one_that_waits_for_its_driver_with_success(self):
         waiting = self.executor("a")
         until(lambda: "waiting" in waiting.said(), "it to say that it waits")

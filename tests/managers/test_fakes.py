@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import unittest
+from subprocess import DEVNULL
 
 import managers
 from cluster import Driver
@@ -15,6 +16,12 @@ NASTY = "a'b\"c $(touch x) `touch x` \\ ;*"
 
 
 class Fakes(managers.ClusterTest):
+    def tearDown(self):
+        """The fakes must outlast the sweep, or it would find the machine's real clients."""
+        for process in self.processes:
+            process.kill()
+        until(lambda: str(self.folder) not in "".join(managers.command_lines()), "the sweep")
+
     def fake(self, name, body="true"):
         """It leaves its arguments in NAME.calls, a line each."""
         calls = self.folder / f"{name}.calls"
@@ -98,6 +105,17 @@ class Fakes(managers.ClusterTest):
         shutil.copy(DRIVER, program)
         self.assert_right(driver.start_job(map_0="die-once"))
         driver.expect("joined", 2)
+
+    def test_many_arguments_reach_an_executor_and_too_many_are_refused_at_once(self):
+        self.fake("ssh", "exec sh")
+        (self.folder / "job.yaml").write_text(managers.WORDS_JOB)
+        path = {"PATH": f"{self.folder}:{os.environ['PATH']}"}
+        flags = ("--master", "ssh://one", "--conf", "spark.driver.host=127.0.0.1")
+        for count, status, words in ((4500, 0, "done"), (6000, 2, "127 KiB.*worker.program")):
+            command = (STAGECUE, "run", "job.yaml", *flags, *["--conf", "stagecue.seed=1"] * count)
+            process = self.spawn(*command, variables=path, cwd=self.folder, stdout=DEVNULL)
+            self.assertEqual(process.status(), status)
+            self.assertRegex(process.said(), words)
 
     def test_quotes_keep_a_flag_together_and_nothing_is_expanded(self):
         sbatch, _, _ = self.fake_slurm("exit 1")

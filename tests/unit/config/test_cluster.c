@@ -92,6 +92,13 @@ Test(cluster, a_kubernetes_server_may_leave_out_its_scheme_as_in_spark) {
     }
 }
 
+Test(cluster, a_pod_template_must_be_there_at_the_start) {
+    const char *template = "spark.kubernetes.executor.podTemplateFile=pod.yaml";
+    REFUSES("pod template 'pod.yaml': No such file", "spark.master=k8s://", template);
+    world_put_file("pod.yaml", "kind: Pod");
+    ACCEPTS("spark.master=k8s://", template);
+}
+
 Test(cluster, flags_that_cannot_work_are_refused) {
     REFUSES("stagecue.ssh.flags has a quote that is not closed", "spark.master=ssh://one",
             "stagecue.ssh.flags=-o 'User=me");
