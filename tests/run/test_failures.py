@@ -131,8 +131,11 @@ class Failures(Desk):
         self.assertEqual(len(self.take_log()), 4)
 
     def test_an_item_that_kills_its_executors_is_named(self):
-        self.job(fatal={"foreach": ["bomb"], "retries": 0, "run": "kill -KILL $PPID; sleep 300"})
-        self.assertRegex(self.go(master=CLUSTER, status=1).stderr, "item 'bomb'.*executor was lost")
+        fatal = "[ $ITEM = dud ] || { kill -KILL $PPID; sleep 300; }"
+        self.job(fatal={"foreach": ["dud", "bomb"], "retries": 0, "run": fatal})
+        for flags in [], ["--keep-going"], ["--resume"]:
+            errors = self.go(*flags, master="local-cluster[1,1,256]", status=1).stderr
+            self.assertRegex(errors, "item 'bomb'.*executor was lost")
 
 
 class Processes(Desk):

@@ -2,6 +2,7 @@
 #include "run/state.h"
 
 #include "command/command.h"
+#include "config/values.h"
 #include "disk.h"
 #include "shown.h"
 
@@ -100,18 +101,30 @@ static int take_receipt(cue_walk_t *walk, int partition, cue_bytes_t bytes) {
 
 /* ---- Failures ---- */
 
+/* The item of the task that the engine's message begins with, or NULL. A notice tells that too,
+ * but may come after the job's end. */
+static const char *item_blamed(const cue_walk_t *walk, const char *message) {
+    cue_span_t rest = cue_span_of(message);
+    uint64_t partition;
+    const bool is_named = walk->first->feed != CUE_FEED_INPUT && cue_span_take(&rest, "task ") &&
+                          cue_parse_unsigned(cue_span_take_until(&rest, " "), &partition) &&
+                          partition < walk->texts.count;
+    return is_named ? walk->texts.items[partition] : NULL;
+}
+
 /* A command's own message says all that the engine's words before it do. The engine's own lack
  * only the item. */
-static void explain(cue_walk_t *walk, int partition, const char *message) {
+static void explain(cue_walk_t *walk, const char *message) {
     static const char PREAMBLE[] = "Job aborted due to stage failure: ";
     if (strncmp(message, PREAMBLE, strlen(PREAMBLE)) == 0) message += strlen(PREAMBLE);
     const char *own = strstr(message, "): " CUE_COMMAND_FAILURE);
+    const char *item = item_blamed(walk, message);
     cue_error_t *error = &walk->error;
     if (own != NULL)
         cue_error_set(error, CUE_EFAILED, "%s", own + strlen("): "));
-    else if (partition >= 0 && walk->first->feed != CUE_FEED_INPUT && walk->texts.count > 0)
+    else if (item != NULL)
         cue_error_set(error, CUE_EFAILED, "stage '%s', item '%s': %s", walk->last->name,
-                      cue_shown(walk->texts.items[partition]).text, message);
+                      cue_shown(item).text, message);
     else
         cue_error_set(error, CUE_EFAILED, "stage '%s': %s", walk->last->name, message);
 }
@@ -122,7 +135,7 @@ static int tell_given_up(cue_walk_t *walk, cue_job_t *job) {
     for (int partition = 0; partition < walk->leg->count; partition++) {
         const char *why = cue_job_partition_error(job, partition);
         if (why == NULL || ++count > MOST_FAILURES_SHOWN) continue;
-        explain(walk, partition, why);
+        explain(walk, why);
         cue_runs_lock(walk->run->runs);
         cue_run_add_failure(walk->run, walk->error.message);
         cue_runs_unlock(walk->run->runs);
@@ -136,13 +149,12 @@ static void tell_failure(cue_walk_t *walk, cue_job_t *job) {
     cue_error_set(&cause, cue_error_code(), "%s", cue_error());
     const int given_up = walk->run->request.keeps_going ? tell_given_up(walk, job) : 0;
     cue_runs_lock(walk->run->runs);
-    const int lost_partition = walk->leg->lost_partition;
     cue_headcount_t *tasks = cue_headcount_of(walk->run, walk->last);
     /* Their notices may still be on their way. */
     tasks->failed = CUE_MAX(tasks->failed, given_up);
     cue_runs_unlock(walk->run->runs);
     if (given_up == 0)
-        explain(walk, lost_partition, cause.message);
+        explain(walk, cause.message);
     else
         cue_error_set(&walk->error, CUE_EFAILED, "stage '%s': %d of %d %s failed", walk->last->name,
                       given_up, walk->leg->count,

@@ -27,7 +27,7 @@ static void lay_out(void *context) {
     self->headcounts = CUE_NEW_ARRAY(heap, cue_headcount_t, self->file.stages.count);
     self->legs = CUE_NEW_ARRAY(heap, cue_leg_t, self->file.legs.count);
     for (size_t i = 0; i < self->file.legs.count; i++) {
-        self->legs[i] = (cue_leg_t){self, &self->file.legs.items[i], .lost_partition = -1};
+        self->legs[i] = (cue_leg_t){self, &self->file.legs.items[i]};
         for (const cue_stage_t *stage = self->legs[i].plan->first; stage; stage = stage->next) {
             cue_headcount_t *count = cue_headcount_of(self, stage);
             const char *before = count->name;

@@ -15,7 +15,6 @@ static void note_failure(cue_leg_t *leg, const cue_stage_t *stage, cue_headcount
                          const cue_notice_t *notice) {
     const bool is_own =
         strncmp(notice->message, CUE_COMMAND_FAILURE, strlen(CUE_COMMAND_FAILURE)) == 0;
-    if (!is_own) leg->lost_partition = notice->partition;
     /* A failure that ends the run is told in full, at once. */
     const bool is_retried = notice->attempt < stage->retries;
     if (++count->failed > MOST_FAILURES_TOLD || !(is_retried || leg->run->request.keeps_going))

@@ -60,7 +60,6 @@ typedef struct {
     int count;       /* of its partitions */
     uint64_t digest; /* of its signature and of all that it has committed */
 
-    int lost_partition; /* that failed last for no fault of its command; -1 if none */
 } cue_leg_t;
 
 typedef struct {
