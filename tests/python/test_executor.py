@@ -146,6 +146,13 @@ def test_an_executor_takes_added_files_from_its_settings(tmp_path):
         Executor(1, conf={"spark.files": tmp_path / "absent"})
 
 
+def test_an_initializer_that_raises_is_run_again(tmp_path):
+    with Executor(1, initializer=os.stat, initargs=[tmp_path / "needed"]) as executor:
+        assert isinstance(executor.submit(abs, -1).exception(), FileNotFoundError)
+        (tmp_path / "needed").touch()
+        assert executor.submit(abs, -1).result() == 1
+
+
 def test_bad_options_are_refused_at_once(executor):
     for bad in {"retries": 1.5}, {"retries": 2**40}, {"time_limit": 1e30}, {"pool": 3}:
         with pytest.raises((TypeError, ValueError)):

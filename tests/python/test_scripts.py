@@ -24,6 +24,11 @@ def test_no_script_file_is_needed(tmp_path, arguments):
     assert program.leftovers() == []
 
 
+def test_the_launcher_asks_only_for_a_script():
+    said = subprocess.run([sys.executable, "-m", "stagecue"], capture_output=True, text=True)
+    assert said.returncode == 2 and said.stderr.endswith("required: script\n")
+
+
 def test_importing_loads_little(run):
     source = """
         import sys, stagecue

@@ -26,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--conf", "-c", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--properties-file", metavar="FILE")
     parser.add_argument("script")
-    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    parser.add_argument("arguments", nargs=argparse.REMAINDER).required = False
     return parser
 
 
