@@ -25,7 +25,7 @@ typedef struct {
     int output; /* of an errand, or -1 */
 } cue_child_t;
 
-/* Runs the shell command, or with NULL this program again. `gauge` may be -1. */
+/* Runs the shell command, or with NULL or "" this program again. `gauge` may be -1. */
 int cue_child_start(cue_child_t *child, const char *command, const cue_event_t *role, int gauge,
                     cue_error_t *error);
 void cue_child_kill(const cue_child_t *child);

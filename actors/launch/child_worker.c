@@ -86,7 +86,7 @@ static int launch(cue_child_t *child, const start_t *start, int gauge, cue_error
 
 int cue_child_start(cue_child_t *child, const char *command, const cue_event_t *role, int gauge,
                     cue_error_t *error) {
-    start_t start = {.command = command, .role = role};
+    start_t start = {.command = command != NULL && *command != '\0' ? command : NULL, .role = role};
     int code = prepare(&start, error);
     if (code == 0) code = launch(child, &start, gauge, error);
     cue_heap_clear(&start.heap);

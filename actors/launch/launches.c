@@ -170,15 +170,24 @@ void cue_launches_finish(cue_launcher_t *self, cue_child_t *child) {
     } else {
         cue_launched_t *seat = CUE_OWNER(child, cue_launched_t, child);
         cue_child_reap(child, &ending);
-        if (seat->state == SPAWNED) note_reason(seat, ending.message);
+        if (seat->state == SPAWNED && seat->reason[0] == '\0') note_reason(seat, ending.message);
         report_exit(self, seat);
     }
+}
+
+/* Reported as a SIGKILL, this would look like a want of memory. */
+static void end_process(cue_launched_t *seat) {
+    cue_error_t ending;
+    cue_error_set(&ending, CUE_EFAILED, "its process was ended by the driver");
+    cue_add_last_words(seat->child.early_errors, &ending);
+    note_reason(seat, ending.message);
+    cue_child_kill(&seat->child);
 }
 
 static void stop_launch(cue_launcher_t *self, cue_launched_t *seat) {
     self->changed_us = cue_clock_us();
     seat->stop_at_us = self->changed_us + REASON_WAIT_US;
-    if (seat->state == SPAWNED) cue_child_kill(&seat->child);
+    if (seat->state == SPAWNED && !cue_child_await(&seat->child, 0)) end_process(seat);
     if (seat->state != WANTED) return;
     seat->state = EMPTY;
     cue_exchange_post(self->inbox.exchange, CUE_BACKEND,

@@ -72,7 +72,7 @@ static const char *own_command(const cue_application_t *app) {
 
 static const char *executor_command(const cue_application_t *app) {
     const char *given = app->settings->worker_program;
-    if (given == NULL) return own_command(app);
+    if (given == NULL || *given == '\0') return own_command(app);
     return cue_format(app->heap, "sh -c %s",
                       cue_script_quote(app->heap, cue_format(app->heap, "exec %s", given)));
 }

@@ -85,6 +85,18 @@ class Fakes(managers.ClusterTest):
         public = [ssh.read_text(), (self.folder / "env").read_text(), *managers.command_lines()]
         self.assertNotIn(key, "".join(public))
 
+    def test_a_login_that_hangs_is_ended_by_the_driver_and_quoted(self):
+        self.fake("ssh", "echo waiting for a token >&2; exec cat >script")
+        driver = self.start("ssh://one", {"stagecue.executor.startTimeout": "3s"})
+        self.assert_fails(
+            driver.start_job(), "within 3 s.*to one.*ended by the driver, saying: waiting for a"
+        )
+
+    def test_an_empty_worker_program_is_none(self):
+        self.fake("ssh", "exec sh")
+        settings = {"stagecue.worker.program": "", "stagecue.executor.slots": "processes"}
+        self.assert_right(self.start("ssh://one", settings).start_job())
+
     def test_the_start_script_leaves_the_users_variables_alone(self):
         self.fake("ssh", "exec sh")
         wrapper = managers.write_program(self.folder / "wrapper", f"env >env; exec {DRIVER}")
