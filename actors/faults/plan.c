@@ -102,7 +102,7 @@ static bool take_duration(parser_t *self, cue_fault_t *fault) {
     if (!expect(self, "for", "'for' and a time")) return false;
     cue_span_t rest = self->rest;
     int64_t time_us;
-    if (!cue_parse_time(take_word(&rest), "ms", &time_us) || time_us <= 0)
+    if (!cue_parse_time(take_word(&rest), NULL, &time_us) || time_us <= 0)
         return miss(self, "a time such as 500ms or 3s");
     self->rest = rest;
     fault->stall_us = (uint64_t)time_us;

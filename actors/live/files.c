@@ -125,6 +125,17 @@ int cue_files_open(cue_io_t *io, const char *path, cue_file_t **file, cue_error_
     return hand_over(self, code, file);
 }
 
+int cue_files_sync(cue_io_t *io, const char *path, cue_error_t *error) {
+    (void)io;
+    const int file = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
+    if (file < 0) return cue_files_refused(error, CUE_ESYSTEM, "open", path);
+    /* EINVAL comes from a file system that has nothing to sync. */
+    const bool is_synced = TEMP_FAILURE_RETRY(fsync(file)) == 0 || errno == EINVAL;
+    const int code = is_synced ? 0 : cue_files_refused(error, CUE_ESYSTEM, "sync", path);
+    close(file);
+    return code;
+}
+
 void cue_files_map(cue_file_t *file) {
     disk_file_t *self = (disk_file_t *)file;
     void *memory = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, self->descriptor, 0);

@@ -21,6 +21,7 @@ void cue_files_remove_tree(cue_io_t *io, const char *path);
     .list = cue_files_list, .glob = cue_files_glob, .make_folder = cue_files_make_folder,          \
     .rename = cue_files_rename, .remove_tree = cue_files_remove_tree
 
+int cue_files_sync(cue_io_t *io, const char *path, cue_error_t *error);
 int cue_files_create_nameless(const char *folder, cue_file_t **file, cue_error_t *error);
 /* Removes the files that a process had created in the folder, and not finished, when it died. */
 void cue_files_remove_unfinished(const char *folder, pid_t writer);

@@ -137,7 +137,7 @@ cue_io_t *cue_store_new(const cue_store_options_t *options, cue_error_t *error) 
     static const cue_io_ops_t OPS = {
         CUE_REAL_FILES,           .create_scratch = create_scratch, .create_block = create_block,
         .open_block = open_block, .block_to_disk = block_to_disk,   .remove_block = remove_block,
-        .now_us = now_us,
+        .now_us = now_us,         .sync = cue_files_sync,
     };
     store_t *self = malloc(sizeof *self);
     if (self == NULL) {

@@ -112,9 +112,19 @@ void cue_sim_store_open(cue_world_t *world, cue_sim_store_t *store, cue_sim_proc
                                .process = process};
 }
 
+/* No simulated fault cuts the power. */
+static int sync_nothing(cue_io_t *io, const char *path, cue_error_t *error) {
+    (void)io, (void)path, (void)error;
+    return 0;
+}
+
 cue_io_ops_t cue_sim_io_ops(void) {
-    return (cue_io_ops_t){
-        CUE_REAL_FILES,           .create_scratch = create_scratch, .create_block = create_block,
-        .open_block = open_block, .block_to_disk = block_to_disk,   .remove_block = remove_block,
-        .now_us = now_us};
+    return (cue_io_ops_t){CUE_REAL_FILES,
+                          .create_scratch = create_scratch,
+                          .create_block = create_block,
+                          .open_block = open_block,
+                          .block_to_disk = block_to_disk,
+                          .remove_block = remove_block,
+                          .now_us = now_us,
+                          .sync = sync_nothing};
 }

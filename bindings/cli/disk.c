@@ -3,7 +3,6 @@
 #include "data/paths.h"
 #include "live/files.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,13 +33,7 @@ int cue_make_folders(const char *path, cue_error_t *error) {
 }
 
 int cue_sync_path(const char *path, cue_error_t *error) {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return cue_disk_refused(error, "open", path);
-    /* EINVAL comes from a file system that has nothing to sync. */
-    const int code =
-        fsync(file) == 0 || errno == EINVAL ? 0 : cue_disk_refused(error, "sync", path);
-    close(file);
-    return code;
+    return cue_files_sync(NULL, path, error);
 }
 
 void cue_remove_tree(const char *path) { cue_files_remove_tree(NULL, path); }

@@ -38,7 +38,7 @@ static int parse(int argc, char **argv, cue_conf_t *conf, request_t *request) {
         {"plugin", required_argument, NULL, 'p'}, {0}};
     if (cue_conf_parse_args(conf, &argc, argv) != 0)
         return cue_cli_failed(cue_error_code(), cue_error());
-    for (int option; (option = getopt_long(argc, argv, "+:", OPTIONS, NULL)) != -1;) {
+    for (int option; (option = cue_cli_next_option(argc, argv, "+:", OPTIONS)) != -1;) {
         if (option == '?' || option == ':') return cue_cli_bad_option(option, argv, OPTIONS);
         int status = take_option(option, conf, request);
         if (status != CUE_EXIT_OK) return status;

@@ -47,6 +47,8 @@ typedef struct {
     int (*make_folder)(cue_io_t *io, const char *path, cue_error_t *error);
     /* Never replaces. */
     int (*rename)(cue_io_t *io, const char *from, const char *to, cue_error_t *error);
+    /* Waits until a file, or a folder's list of names, is on the disk. */
+    int (*sync)(cue_io_t *io, const char *path, cue_error_t *error);
     void (*remove_tree)(cue_io_t *io, const char *path);
 
     /* A nameless file for spills, gone when it is closed. */

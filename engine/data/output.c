@@ -54,7 +54,12 @@ static int finish(cue_task_sink_t *sink, cue_report_t *report) {
     cue_file_t *file = *self->file;
     int code = write_lines(self);
     if (code != 0) return code;
-    return file->ops->finish(file, self->body->error) != 0 ? cue_body_name_host(self->body) : 0;
+    cue_body_t *body = self->body;
+    cue_path_t path;
+    code = private_path(&path, body->plan->folder, body->order->task, body->error);
+    if (code == 0) code = file->ops->finish(file, body->error);
+    if (code == 0) code = body->io->ops->sync(body->io, path.text, body->error);
+    return code != 0 ? cue_body_name_host(body) : 0;
 }
 
 cue_task_sink_t *cue_open_file_sink(cue_body_t *body) {
@@ -198,9 +203,16 @@ int cue_output_publish(const cue_output_t *output, cue_io_t *io, const uint32_t 
     }
     if (code == 0) code = cue_path_format(&to, error, "%s/_SUCCESS", whole.text);
     if (code == 0) code = write_file(io, to.text, CUE_EMPTY, error);
+    if (code == 0) code = io->ops->sync(io, to.text, error);
+    if (code == 0) code = io->ops->sync(io, whole.text, error);
     if (code == 0) code = io->ops->rename(io, whole.text, output->folder, error);
-    if (code == 0) return 0;
-    return cue_error_set(error, code, "cannot save to %s: %s", output->folder, error->message);
+    if (code != 0)
+        return cue_error_set(error, code, "cannot save to %s: %s", output->folder, error->message);
+    /* The output is whole even if this fails, as it does in a folder that we may not list. */
+    cue_error_t ignored;
+    if (cue_path_format(&to, &ignored, "%s/..", output->folder) == 0)
+        io->ops->sync(io, to.text, &ignored);
+    return 0;
 }
 
 void cue_output_end(cue_output_t *output, cue_io_t *io) {

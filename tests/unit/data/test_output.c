@@ -39,6 +39,29 @@ Test(output, the_folder_appears_whole_with_the_winners_files_alone) {
     cr_assert_str_eq(read_file(path_to("new/parents/out/part-00001")), "b\nc\n");
 }
 
+static char synced[256];
+
+static int note_sync(cue_io_t *io, const char *path, cue_error_t *error) {
+    const bool is_published = strstr(names_in(path_to("at")), "out") != NULL;
+    snprintf(strchr(synced, '\0'), 32, "%.16s%s ", strrchr(path, '/') + 1,
+             is_published ? "(after)" : "");
+    return cue_files_sync(io, path, error);
+}
+
+Test(output, all_is_synced_before_the_folder_appears_and_its_name_after) {
+    static cue_io_ops_t ops;
+    const cue_io_ops_t *real = rig.io->ops;
+    ops = *real;
+    ops.sync = note_sync;
+    rig.io->ops = &ops;
+    begin(three_records(), "at/out");
+    cr_assert(run_task(0) && run_task(1));
+    cr_assert_eq(publish(), 0);
+    cue_output_end(&output, rig.io);
+    rig.io->ops = real;
+    cr_assert_str_eq(synced, "task-1 task-2 _SUCCESS whole ..(after) ");
+}
+
 Test(output, a_folder_that_exists_is_never_replaced) {
     begin(three_records(), "at/out");
     cr_assert(run_task(0) && run_task(1));

@@ -51,6 +51,7 @@ Test(plan, a_mistake_is_refused_with_its_line_and_what_was_expected) {
         {"kill executor 2", "expected 'when stage', but the sentence ends"},
         {"kill executor 2 when stage -1 starts", "expected a stage's number, but found '-1"},
         {"kill executor 2 when stage 1 is 101% done", "up to '100% done', but found '101%"},
+        {"stall executor 2 for 3 when stage 1 starts", "expected a time such as"},
         {"stall executor 2 for 1.5s when stage 1 starts", "expected a time such as"},
         {"fail task 99999999999 of stage 1", "expected a task's number"},
         {"fail task 1 of stage 1 0 times", "expected the end of the sentence, but found '0"}};
