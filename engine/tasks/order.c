@@ -3,6 +3,7 @@
  * pool. */
 #include "tasks/tasks.h"
 
+#include "history/notify.h"
 #include <math.h>
 
 static void start_share(cue_share_t *share, void *owner, const char *name, int32_t weight,
@@ -28,10 +29,23 @@ void cue_order_start(cue_tasks_t *self) {
     CUE_EACH(spec, &self->settings->pools) add_pool(self, *spec);
 }
 
+/* Where other pools are declared, the name may well be a slip. */
+static cue_pool_state_t *add_undeclared_pool(cue_tasks_t *self, const char *name) {
+    if (self->settings->pools.count > 1) {
+        char *message = cue_format(
+            self->heap, "the pools file does not declare pool '%s', so it is FIFO, with weight 1",
+            name);
+        CUE_NOTIFY(self->outbox, self->settings, CUE_WARNING, .time_us = self->now_us,
+                   .message = message);
+        cue_free(message);
+    }
+    return add_pool(self, (cue_pool_spec_t){name, CUE_FIFO, 1, 0});
+}
+
 void cue_order_enter(cue_tasks_t *self, cue_taskset_t *set, const char *pool) {
     if (pool == NULL || self->settings->scheduler_mode != CUE_FAIR) pool = "default";
     set->pool = cue_map_get_named(&self->pools_by_name, pool);
-    if (set->pool == NULL) set->pool = add_pool(self, (cue_pool_spec_t){pool, CUE_FIFO, 1, 0});
+    if (set->pool == NULL) set->pool = add_undeclared_pool(self, pool);
     cue_chain_append(&set->pool->sets, &set->pool_link);
     start_share(&set->share, set,
                 cue_format(self->heap, "%" PRIu64 ".%" PRIu32, set->stage, set->stage_attempt), 1,

@@ -103,6 +103,15 @@ class Server(Desk):
         self.write("open", "")
         self.until(lambda: self.running() == [0, 1, 3])
 
+    def test_a_pool_that_the_file_lacks_draws_a_warning(self):
+        self.write("pools.xml", POOLS)
+        self.job(a={"run": "true"})
+        fair = ["--conf=spark.scheduler.mode=FAIR"]
+        declared = [*fair, "--conf=spark.scheduler.allocation.file=pools.xml"]
+        self.assertIn("not declare pool 'haevy'", self.go(*declared, "--pool=haevy").stderr)
+        self.assertNotIn("declare", self.go(*declared, "--pool=heavy").stderr)
+        self.assertNotIn("declare", self.go(*fair, "--pool=haevy").stderr)
+
     def test_a_detached_job_says_why_it_waits_and_can_be_cancelled(self):
         self.serve(master="local[1]")
         self.job(hang={"run": STUBBORN}, later={"after": "hang", "run": LOG})
