@@ -174,7 +174,8 @@ static int drive(cue_conf_t *conf, int argc, char **argv) {
 int main(int argc, char **argv) {
     cue_conf_t *conf = cue_conf_new();
     cue_plugin_register(conf);
-    int status = cue_is_worker() ? cue_worker_main(conf) : drive(conf, argc, argv);
+    if (cue_is_worker()) return cue_worker_main(conf);
+    int status = drive(conf, argc, argv);
     cue_conf_destroy(&conf);
     return status;
 }

@@ -282,7 +282,7 @@ CUE_API const char *cue_engine_folder(const cue_engine_t *engine);
 CUE_API const char *cue_engine_page_url(const cue_engine_t *engine);
 
 /* Executors and process slots are copies of the program. It asks this once its functions are
- * registered, and if so returns what cue_worker_main returns from main. */
+ * registered, and if so returns what cue_worker_main returns from main, and need free nothing. */
 CUE_API bool cue_is_worker(void);
 CUE_API int cue_worker_main(const cue_conf_t *conf);
 /* Not in the library: a shared object for `stagecue executor --plugin` defines it, to register its
