@@ -106,6 +106,12 @@ class Fakes(managers.ClusterTest):
         self.assert_right(self.start("ssh://one", settings, variables).start_job())
         self.assertLessEqual(set(variables), set((self.folder / "env").read_text().split("\n")))
 
+    def test_an_executor_that_cannot_reach_the_driver_names_the_setting(self):
+        self.fake("ssh", "exec sh")
+        elsewhere = {"spark.driver.host": "127.0.0.2", "spark.driver.bindAddress": "127.0.0.1"}
+        job = self.start("ssh://one", elsewhere).start_job()
+        self.assert_fails(job, r"reach the driver at tcp://127.0.0.2:\d+ \(spark.driver.host\)")
+
     def test_an_executor_is_replaced_after_the_program_was_installed_again(self):
         self.fake("ssh", "exec sh")
         program = shutil.copy(DRIVER, self.folder / "program")

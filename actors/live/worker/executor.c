@@ -27,7 +27,11 @@ static int work_for_launcher(const cue_ev_be_executor_t *role, const cue_functio
     close(CUE_GAUGE_FD);
     bool joined = cue_stint_connect(&stint) && cue_stint_join(&stint);
     if (joined) cue_stint_serve(&stint);
-    if (!joined || stint.end == CUE_STINT_FAILED) cue_worker_say("%s", stint.reason.message);
+    if (!joined && stint.end == CUE_STINT_CUT_OFF)
+        cue_worker_say("cannot reach the driver at %s (spark.driver.host): %s",
+                       role->driver_endpoint, stint.reason.message);
+    else if (!joined || stint.end == CUE_STINT_FAILED)
+        cue_worker_say("%s", stint.reason.message);
     bool stopped = cue_stint_close(&stint);
     if (poll(&(struct pollfd){line, POLLIN}, 1, 0) > 0) cue_worker_orphaned(role->scratch);
     if (!stopped) exit_past_a_task(stint.end);
