@@ -1,9 +1,9 @@
 #include "conf.h"
 
+#include "config/location.h"
 #include "config/properties.h"
 #include "errors.h"
 #include "live/surroundings.h"
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -118,12 +118,10 @@ int cue_conf_load(cue_conf_t *conf, const char *path) {
 }
 
 static int load_defaults(cue_conf_t *conf) {
-    const char *folder = getenv("SPARK_CONF_DIR"), *home = getenv("SPARK_HOME");
-    if (folder == NULL && home == NULL) return 0;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s/spark-defaults.conf", folder != NULL ? folder : home,
-             folder != NULL ? "" : "/conf");
-    return access(path, F_OK) == 0 ? load(conf, DEFAULTS_FILE, path) : 0;
+    const cue_surroundings_t world = cue_live_surroundings();
+    cue_path_t path;
+    if (!cue_spark_conf_file(&path, &world, "spark-defaults.conf")) return 0;
+    return access(path.text, F_OK) == 0 ? load(conf, DEFAULTS_FILE, path.text) : 0;
 }
 
 /* ---- Flags ---- */

@@ -1,7 +1,9 @@
 #include "commands.h"
 
 #include "conf.h"
+#include "config/location.h"
 #include "launch/script.h"
+#include "live/surroundings.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -34,11 +36,11 @@ static void add_escaped(cue_heap_t *heap, cue_buffer_t *file, const char *text, 
 }
 
 static const char *link_to_pools(const cue_application_t *app) {
-    const char *folder = getenv("SPARK_CONF_DIR"), *home = getenv("SPARK_HOME");
-    if (folder == NULL && home == NULL) return "";
-    if (folder == NULL) folder = cue_format(app->heap, "%s/conf", home);
-    return cue_format(app->heap, "ln -s %s/fairscheduler.xml \"$cue_conf\"",
-                      cue_script_quote(app->heap, cue_application_path(app, folder)));
+    const cue_surroundings_t world = cue_live_surroundings();
+    cue_path_t pools;
+    if (!cue_spark_conf_file(&pools, &world, "fairscheduler.xml")) return "";
+    return cue_format(app->heap, "ln -s %s \"$cue_conf\"",
+                      cue_script_quote(app->heap, cue_application_path(app, pools.text)));
 }
 
 static void prepare(void *context) {

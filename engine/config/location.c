@@ -47,3 +47,11 @@ int cue_local_path(cue_path_t *path, const char *location, const char *what, cue
     xmlURIUnescapeString(escaped, 0, path->text);
     return 0;
 }
+
+bool cue_spark_conf_file(cue_path_t *path, const cue_surroundings_t *world, const char *name) {
+    const char *folder = cue_variable(world, "SPARK_CONF_DIR");
+    const char *home = cue_variable(world, "SPARK_HOME");
+    cue_error_t too_long;
+    if (folder != NULL) return cue_path_format(path, &too_long, "%s/%s", folder, name) == 0;
+    return home != NULL && cue_path_format(path, &too_long, "%s/conf/%s", home, name) == 0;
+}

@@ -182,11 +182,9 @@ static const char *find_pools_file(const resolver_t *self) {
     const cue_surroundings_t *world = &self->world;
     if (world->read_file == NULL) return NULL;
     if (self->settings->allocation_file != NULL) return self->settings->allocation_file;
-    const char *folder = cue_variable(world, "SPARK_CONF_DIR");
-    const char *home = cue_variable(world, "SPARK_HOME");
-    if (folder == NULL && home == NULL) return NULL;
-    const char *path = folder != NULL ? cue_format(self->heap, "%s/fairscheduler.xml", folder)
-                                      : cue_format(self->heap, "%s/conf/fairscheduler.xml", home);
+    cue_path_t usual;
+    if (!cue_spark_conf_file(&usual, world, "fairscheduler.xml")) return NULL;
+    const char *path = cue_copy_text(self->heap, usual.text);
     cue_bytes_t contents;
     int number = world->read_file(world->context, path, 0, self->heap, &contents);
     return number == ENOENT || number == ENOTDIR ? NULL : path;

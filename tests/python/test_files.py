@@ -27,6 +27,9 @@ def test_folders_and_globs_skip_bookkeeping_files(sc, tmp_path, monkeypatch):
         for rdd in sc.textFile(path), sc.binaryFiles(path):
             with pytest.raises(OSError, match=reason):
                 rdd.count()
+    for path in "z*", "c":
+        with pytest.raises(FileNotFoundError):
+            sc.textFile(path).count()
 
 
 def test_saved_text_appears_whole_and_never_overwrites(sc, tmp_path):
