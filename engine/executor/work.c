@@ -4,7 +4,8 @@
 #include <inttypes.h>
 
 /* Reports of short tasks wait this long for company: a frame costs a thread wake-up at each hop. */
-enum { REPORT_DELAY_US = 1000 };
+enum { REPORT_DELAY_US = 4000 };
+enum { SHALLOW_PER_SLOT = 32 };
 
 void cue_work_open_set(cue_executor_t *self, const cue_ev_set_open_t *open) {
     if (cue_map_get(&self->sets, open->set) != NULL) return;
@@ -101,6 +102,13 @@ static void vacate(cue_executor_t *self, const cue_work_t *work) {
     CUE_PUSH(self->heap, &self->idle_slots, work->slot);
 }
 
+/* Whether the slots would have work until the driver had answered. That takes a quarter of a
+ * shallow queue's time, and half of a deep one's, whose many reports keep the driver busy. */
+static bool queue_will_last(const cue_executor_t *self) {
+    size_t parts = self->deepest_queue <= (size_t)SHALLOW_PER_SLOT * self->cores ? 4 : 2;
+    return parts * self->queued.count > self->deepest_queue;
+}
+
 static void finish(cue_executor_t *self, cue_work_t *work, cue_report_t report) {
     report.task = work->task;
     CUE_REPORT(self, task_ended, .report = report);
@@ -109,8 +117,7 @@ static void finish(cue_executor_t *self, cue_work_t *work, cue_report_t report) 
         cue_chain_remove(line_of(self, work), &work->link);
     else
         vacate(self, work);
-    /* While half the queue is left, the slots will not run dry before more can be sent. */
-    bool can_wait = report.outcome == CUE_SUCCEEDED && 2 * self->queued.count > self->deepest_queue;
+    bool can_wait = report.outcome == CUE_SUCCEEDED && queue_will_last(self);
     cue_executor_report_by(self, can_wait ? REPORT_DELAY_US : 0);
 
     cue_map_remove(&self->work, work->task);

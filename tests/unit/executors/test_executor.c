@@ -50,12 +50,32 @@ Test(executor, queued_tasks_start_in_order_and_their_reports_travel_together) {
     end_body(0);
     EXPECT_SENT("set=1 task=2");
     EXPECT_NOT_SENT("backend");
-    end_body(0);
-    EXPECT_NOT_SENT("backend");
+    for (int task = 2; task <= 3; task++) {
+        end_body(0);
+        EXPECT_NOT_SENT("backend");
+    }
     end_body(0);
     EXPECT_SENT("report=(task=1)");
-    EXPECT_SENT("report=(task=3)");
-    EXPECT_SENT("TASK_STARTED(executor=1 task=4)");
+    EXPECT_SENT("report=(task=4)");
+    EXPECT_SENT("TASK_STARTED(executor=1 task=5)");
+}
+
+Test(executor, a_deep_queue_reports_when_half_is_left_or_after_4_ms) {
+    PROBE(cue_executor_class, "spark.master", "local");
+    open_set(1, (cue_needs_t){0}, false);
+    launch(1, BOOKED);
+    for (uint64_t task = 2; task <= 101; task++) launch(task, WITHIN_10_MS);
+    for (int task = 1; task <= 50; task++) {
+        end_body(0);
+        EXPECT_NOT_SENT("backend");
+    }
+    end_body(0);
+    EXPECT_SENT("report=(task=1)");
+    end_body(0);
+    pass_ms(3);
+    EXPECT_NOT_SENT("backend");
+    pass_ms(1);
+    EXPECT_SENT("report=(task=52)");
 }
 
 Test(executor, a_queue_behind_a_long_task_is_returned_whole) {
