@@ -248,6 +248,7 @@ typedef struct {
     cue_chain_t demanding; /* those that some executor might be too small for */
     cue_map_t stages;      /* the newest set of each */
     cue_tasksets_t touched, retired;
+    CUE_VECTOR(cue_ev_set_close_t) closings; /* still to be sent */
     size_t sets_with_faults;
     uint32_t fewest_cpus; /* that any set has asked for */
 
@@ -267,5 +268,5 @@ typedef struct {
 
     bool wants_full_round, wants_needs_review;
     CUE_VECTOR(cue_ev_why_ask_t) questions; /* to answer after that round */
-    uint64_t revive_at_us, survey_at_us, warn_at_us;
+    uint64_t revive_at_us, survey_at_us, warn_at_us, close_at_us;
 } cue_tasks_t;

@@ -1,7 +1,7 @@
 /* The task scheduler as a machine: what each event sets off, and when rounds start. */
 #include "tasks/tasks.h"
 
-enum { WARNING_PERIOD_US = 15 * 1000 * 1000 };
+enum { WARNING_PERIOD_US = 15 * 1000 * 1000, CLOSING_DELAY_US = 5000 };
 
 static void *create(cue_heap_t *heap, const cue_settings_t *settings) {
     cue_tasks_t *self = CUE_NEW(heap, cue_tasks_t);
@@ -11,7 +11,8 @@ static void *create(cue_heap_t *heap, const cue_settings_t *settings) {
                           .fewest_cpus = UINT32_MAX,
                           .revive_at_us = CUE_NEVER,
                           .survey_at_us = CUE_NEVER,
-                          .warn_at_us = CUE_NEVER};
+                          .warn_at_us = CUE_NEVER,
+                          .close_at_us = CUE_NEVER};
     cue_roster_start(self);
     cue_order_start(self);
     cue_lookahead_start(self);
@@ -136,7 +137,19 @@ static void tick(cue_tasks_t *self) {
         CUE_TELL(self, CUE_WARNING, .message = "tasks are waiting, but no executor is connected");
 }
 
+/* News of the last set's end waits a moment for the next set, so that its own wake-ups are not in
+ * the way of the job's result. */
+static void close_sets(cue_tasks_t *self) {
+    if (self->sets.count > 0 || is_due(self, &self->close_at_us)) {
+        CUE_EACH(closing, &self->closings)
+            CUE_SEND(self->outbox, CUE_BACKEND, set_close, closing->executor, closing->set);
+        self->closings.count = 0;
+    }
+    keep_timer(self, &self->close_at_us, self->closings.count > 0, CLOSING_DELAY_US);
+}
+
 static void rest(cue_tasks_t *self) {
+    close_sets(self);
     if (self->by_hand) return;
     if (self->wants_needs_review || self->wants_full_round) cue_needs_review(self);
     self->wants_needs_review = false;
@@ -209,6 +222,7 @@ static const char *leftover(const void *state) {
     if (self->flights.count > 0) return "an attempt";
     if (self->sets.count > 0 || self->stages.count > 0 || self->demanding.count > 0)
         return "a task set";
+    if (self->closings.count > 0) return "a set to close";
     if (self->sets_with_faults > 0) return "a record of failures";
     CUE_EACH(pool, &self->pools)
         if ((*pool)->share.running > 0 || (*pool)->share.load_ns > 0) return "a pool's share";

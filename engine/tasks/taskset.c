@@ -102,7 +102,8 @@ void cue_taskset_settle(cue_tasks_t *self, cue_taskset_t *set) {
         CUE_SEND(self->outbox, CUE_SPECULATION, set_retired, set->id, set->stage);
     CUE_EACH_VALUE(cue_visit_t, visit, &set->visits)
         if (!visit->executor->lost)
-            CUE_SEND(self->outbox, CUE_BACKEND, set_close, visit->executor->number, set->id);
+            CUE_PUSH(self->heap, &self->closings,
+                     (cue_ev_set_close_t){visit->executor->number, set->id});
 }
 
 void cue_taskset_abort(cue_tasks_t *self, cue_taskset_t *set, cue_decision_t why, cue_code_t code,

@@ -368,3 +368,18 @@ Test(rules, memory_stays_level_over_many_jobs_of_different_signatures) {
     }
     cr_assert_leq(cue_heap_bytes(&rig.tasks.heap), warm_bytes + 4096);
 }
+
+/* ---- closing ---- */
+
+Test(rules, the_last_set_is_closed_with_the_next_or_after_a_moment) {
+    START();
+    rig_join(1, 0);
+    rig_run_until_retired(SUBMIT(100, .count = 1));
+    rig_run_for(1 * MS);
+    cr_assert_eq(rig.heard[CUE_EV_SET_CLOSE], 0);
+    rig_run_until_retired(SUBMIT(100, .count = 1));
+    cr_assert_eq(rig.heard[CUE_EV_SET_CLOSE], 1);
+    rig_run_for(6 * MS);
+    cr_assert_eq(rig.heard[CUE_EV_SET_CLOSE], 2);
+    rig_finish();
+}
