@@ -40,7 +40,7 @@ static void free_table(cue_batch_t *self) {
     self->slot_count = 0;
 }
 
-static int grow_table(cue_batch_t *self) {
+__attribute__((noinline)) static int grow_table(cue_batch_t *self) {
     size_t count = CUE_MAX(2 * self->slot_count, FIRST_SLOTS), offset = 0;
     free_table(self);
     self->slots = cue_body_alloc(self->combiner.body, count * sizeof *self->slots);
@@ -70,7 +70,8 @@ static size_t append_total(cue_batch_t *self, cue_bytes_t key, cue_bytes_t total
 }
 
 /* Makes the total of a slot's item `size` bytes long, keeping what fits. NULL fails the body. */
-static uint8_t *resize_total(cue_batch_t *self, uint64_t *slot, cue_bytes_t key, size_t size) {
+__attribute__((noinline)) static uint8_t *resize_total(cue_batch_t *self, uint64_t *slot,
+                                                       cue_bytes_t key, size_t size) {
     size_t offset = *slot & OFFSET_MASK, room = room_of(self->items.items + offset);
     if (cue_task_check_size(&self->combiner, key.size, size) != 0) return NULL;
     if (size > room) {
@@ -93,6 +94,7 @@ static int fold(cue_batch_t *self, uint64_t *slot, cue_bytes_t key, cue_bytes_t 
                 cue_bytes_t value) {
     cue_task_t *task = &self->combiner;
     cue_combine_fn *combine = task->call->function.combine;
+    if (combine == cue_sum_int && cue_try_add_int((void *)old.data, old.size, value)) return 0;
     size_t kept_size = old.size; /* joined in place, or many values would take quadratic time */
     if (combine != cue_concat) {
         cue_total_t total = {(void *)old.data, old.size};
@@ -158,7 +160,7 @@ static int combine_oldest(cue_batch_t *self) {
     return combine(self, held->hash, held->at, record);
 }
 
-static int combine_held(cue_batch_t *self) {
+__attribute__((noinline)) static int combine_held(cue_batch_t *self) {
     int code = 0;
     while (code == 0 && self->released < self->entered) code = combine_oldest(self);
     return code;
@@ -177,7 +179,7 @@ static int hold(cue_batch_t *self, uint64_t hash, cue_bytes_t key, cue_bytes_t v
     return self->entered - self->released == RING ? combine_oldest(self) : 0;
 }
 
-/* Every record of a combining shuffle comes this way, so the calls are worth flattening. */
+/* Every record of a combining shuffle comes this way, so all but the rare calls are inlined. */
 __attribute__((flatten)) static int combine_soon(cue_batch_t *self, cue_bytes_t key,
                                                  cue_bytes_t value) {
     uint64_t hash = cue_hash_key(key);

@@ -121,6 +121,15 @@ static inline uint64_t cue_key_prefix(cue_bytes_t key, size_t skip) {
     return prefix;
 }
 
+#define CUE_SIGN (UINT64_C(1) << 63)
+
+/* The work of cue_sum_int, for those who cannot spare a call. False unless both are numbers. */
+static inline bool cue_try_add_int(void *total, size_t total_size, cue_bytes_t value) {
+    if (total_size != sizeof(cue_number_t) || value.size != sizeof(cue_number_t)) return false;
+    cue_store_u64(total, cue_load_u64(total) + (cue_load_u64(value.data) ^ CUE_SIGN));
+    return true;
+}
+
 /* The functions that every engine has. */
 cue_compare_fn cue_compare_bytewise;
 cue_combine_fn cue_sum_int, cue_sum_double, cue_concat;
