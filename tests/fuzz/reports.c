@@ -147,6 +147,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (uint32_t executor = 1; executor <= EXECUTORS; executor++)
         tell(CUE_BACKEND, CUE_RUNTIME, CUE_EVENT(link_lost, executor, ""));
     settle();
+    now_us += 5000; /* for which the last set's closing is held back */
+    settle();
     for (cue_address_t at = CUE_DAG; at <= CUE_BACKEND; at++) {
         assert(machines[at].class->leftover(machines[at].state) == NULL);
         cue_machine_stop(&machines[at]);
