@@ -80,6 +80,19 @@ static fit_t take(cue_block_client_t *self, const char *endpoint, const void *re
     return found;
 }
 
+/* A new holder often replaces one that has died, whose links would keep their descriptors. */
+static void close_dead_links(cue_block_client_t *self) {
+    pthread_mutex_lock(&self->lock);
+    for (cue_link_t *link = self->links; link < self->links + self->options.connections; link++) {
+        if (link->leased || link->dial.socket == NULL) continue;
+        if (!cue_dial_is_over(cue_dial_check(&link->dial))) continue;
+        cue_dial_close(&link->dial, 0);
+        link->endpoint.text[0] = '\0';
+        link->reader = NULL;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
 cue_link_t *cue_link_lease(cue_block_client_t *client, const char *endpoint, const void *reader,
                            bool *kept, cue_error_t *error) {
     cue_link_t *link;
@@ -89,6 +102,7 @@ cue_link_t *cue_link_lease(cue_block_client_t *client, const char *endpoint, con
         found != UNUSED && found != ELSEWHERE && !cue_dial_is_over(cue_dial_check(&link->dial));
     *kept = usable && found == OWN;
     if (usable) return link;
+    close_dead_links(client);
     cue_dial_close(&link->dial, 0);
     const cue_keys_t *keys = &client->options.keys;
     cue_dialling_t dialling = {endpoint, keys, keys->public_key, CUE_ANSWER_FRAME_BYTES};

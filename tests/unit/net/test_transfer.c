@@ -171,6 +171,19 @@ Test(transfer, many_open_files_cost_few_descriptors_and_never_mix_versions) {
     for (size_t i = 0; i < CUE_LENGTH(files); i++) files[i]->ops->close(files[i]);
 }
 
+Test(transfer, holders_that_have_died_cost_no_descriptors) {
+    put(0, truth, 100);
+    int before = open_descriptors();
+    for (int holder = 0; holder < 60; holder++) {
+        cue_file_t *file = opened(0);
+        file->ops->close(file);
+        cue_block_server_destroy(&server);
+        server = cue_block_server_new(net.context, net.gate, io, ANY_PORT, &net.keys, &bound,
+                                      &net.error);
+    }
+    cr_assert_lt(open_descriptors(), before + 60);
+}
+
 Test(transfer, a_wrong_key_gets_no_block) {
     put(0, truth, 10);
     new_client((cue_block_client_options_t){.keys = net.other_keys});
