@@ -18,21 +18,23 @@ STAGECUE = str(PROGRAMS / "stagecue")
 HYPERQUEUE = "hyperqueue==0.27.0"
 HYPERQUEUE_PYTHON = WORK / "hyperqueue" / "bin" / "python"
 
-# Timed from submitting to the end, with the worker warm and no output files: its best case.
+# Timed from submitting to the end, with the worker warm and no output files: its best case. Its
+# client notices the end only at whole seconds, so a last command reads the clock.
 HYPERQUEUE_SCRIPT = """
-import sys, time
+import sys, tempfile, time
 from hyperqueue import Job, LocalCluster
 from hyperqueue.cluster import WorkerConfig
 
-with LocalCluster(worker_config=WorkerConfig(cores=2)) as cluster:
+two_cores = WorkerConfig(cores=2)
+with LocalCluster(worker_config=two_cores) as cluster, tempfile.NamedTemporaryFile() as clock:
     client = cluster.client()
     for count in 2, int(sys.argv[1]):
         job = Job()
-        for _ in range(count):
-            job.program(["sh", "-c", "true"], stdout=None, stderr=None)
-        start = time.perf_counter()
+        tasks = [job.program(["sh", "-c", "true"], stdout=None, stderr=None) for _ in range(count)]
+        job.program(["date", "+%s%N"], stdout=clock.name, stderr=None, deps=tasks)
+        start_ns = time.time_ns()
         assert client.wait_for_jobs([client.submit(job)])
-    print(time.perf_counter() - start)
+    print((int(clock.read()) - start_ns) / 1e9)
 """
 
 
