@@ -125,8 +125,9 @@ bool cue_is_worker(void) { return cue_runtime_is_worker(); }
 int cue_worker_main(const cue_conf_t *conf) {
     static const cue_functions_t NONE;
     /* Programs return from main with our result. This keeps a leak checker from failing them. */
-    static const cue_conf_t *reachable __attribute__((used));
+    static const cue_conf_t *volatile reachable;
     reachable = conf;
+    (void)reachable;
     return cue_runtime_work(conf != NULL ? cue_conf_functions(conf) : &NONE);
 }
 
